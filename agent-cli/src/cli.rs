@@ -1,0 +1,174 @@
+//! The command line as it is typed. [`crate::invocation`] is what it resolves to.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{
+    Args, Parser, Subcommand, ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use protocol::Mode;
+
+const EXAMPLES: &str = "\
+Examples:
+  agent                                     open the terminal UI
+  agent --mode auto -p 'fix the tests'      run one job and print the answer
+  git diff | agent -p 'review this'         add piped text to the prompt
+  agent -p 'port it to Rust' --detach       leave a job running; `agent attach` joins it";
+
+/// A coding agent for any model.
+#[derive(Parser)]
+#[command(name = "agent", version, after_help = EXAMPLES, disable_help_subcommand = true)]
+#[command(args_override_self = true)]
+pub struct Cli {
+    #[command(flatten)]
+    pub start: Start,
+    #[command(flatten)]
+    pub flags: Flags,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+/// How a conversation starts.
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct Start {
+    /// Run this prompt to its end and print the answer; `-` reads it from stdin
+    #[arg(short, long, allow_hyphen_values = true)]
+    pub prompt: Option<String>,
+    /// Go on in this folder's last active session
+    #[arg(short, long = "continue", conflicts_with = "resume")]
+    pub continue_last: bool,
+    /// Go on in this session
+    #[arg(short, long, value_name = "ID")]
+    pub resume: Option<String>,
+    /// Print the session's id and leave the run going
+    #[arg(long, requires = "prompt")]
+    pub detach: bool,
+    /// Wait for piped text, however slow
+    #[arg(long, requires = "prompt")]
+    pub stdin: bool,
+}
+
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct Flags {
+    /// The working directory
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub directory: Option<PathBuf>,
+    /// How to print the result
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    pub output_format: Format,
+    /// The model to use
+    #[arg(long, global = true, value_name = "PROVIDER/MODEL", help_heading = "Run")]
+    pub model: Option<String>,
+    /// Reasoning effort, such as low or high
+    #[arg(long, global = true, value_name = "LEVEL", help_heading = "Run")]
+    pub effort: Option<String>,
+    /// What may run without a question
+    #[arg(long, global = true, value_parser = mode(), help_heading = "Run")]
+    pub mode: Option<Mode>,
+    /// Allow every tool call (--mode yes)
+    #[arg(long, global = true, conflicts_with = "mode", help_heading = "Run")]
+    pub yes: bool,
+    /// The most model calls that a run may make [default with -p: 50]
+    #[arg(long, global = true, value_name = "N", help_heading = "Run")]
+    pub max_turns: Option<u64>,
+    /// Stop a run once it has cost this much
+    #[arg(long, global = true, value_name = "USD", value_parser = dollars, help_heading = "Run")]
+    pub max_cost: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    StreamJson,
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    #[command(flatten)]
+    Session(SessionCommand),
+    /// Start, stop or look at the daemon
+    #[command(subcommand)]
+    Daemon(DaemonCommand),
+    /// Join stdin and stdout to the daemon's socket
+    Proxy,
+}
+
+#[derive(Subcommand)]
+pub enum SessionCommand {
+    /// List this folder's sessions
+    Sessions {
+        /// Those of every folder
+        #[arg(long)]
+        all: bool,
+        /// Only those that hold these words
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        search: Option<String>,
+    },
+    /// Join a session live
+    Attach {
+        /// Default: this folder's last active session
+        id: Option<String>,
+    },
+    /// Steer a running session, or start a run in an idle one
+    Send {
+        id: String,
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// Cancel a session's run
+    Cancel { id: String },
+    /// Answer the question that a session waits on
+    Approve {
+        id: String,
+        /// Refuse the call
+        #[arg(long)]
+        deny: bool,
+        /// Allow calls like it from now on
+        #[arg(long, conflicts_with = "deny")]
+        always: bool,
+    },
+    /// Print a session's transcript
+    Show { id: String },
+    /// Copy a session
+    Fork { id: String },
+    /// Copy a session without its last prompts, and undo their edits
+    Rewind {
+        id: String,
+        /// How many prompts to drop
+        #[arg(long, value_name = "N", default_value = "1")]
+        prompts: std::num::NonZeroUsize,
+    },
+    /// Delete sessions
+    Rm {
+        #[arg(required_unless_present = "older_than")]
+        id: Option<String>,
+        /// Every session that has been idle this long, such as 30d
+        #[arg(long, value_name = "AGE", conflicts_with = "id", value_parser = humantime::parse_duration)]
+        older_than: Option<Duration>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum DaemonCommand {
+    /// Start the daemon if none runs
+    Start,
+    /// Stop the daemon, interrupting its runs
+    Stop,
+    /// Say whether a daemon runs
+    Status,
+    /// Print the daemon's log
+    Logs,
+}
+
+fn mode() -> impl TypedValueParser<Value = Mode> {
+    PossibleValuesParser::new(["plan", "ask", "edits", "auto", "yes"]).try_map(|name| name.parse())
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
+    amount.ok_or("give an amount in dollars, such as 2.50")
+}

@@ -1,0 +1,29 @@
+//! The subcommands.
+
+mod daemon;
+mod proxy;
+mod sessions;
+mod show;
+
+use anyhow::{Result, ensure};
+use protocol::CALL_MARKER;
+
+use crate::{cli::Command, invocation::Invocation};
+
+pub async fn run(invocation: &Invocation, command: Command) -> Result<()> {
+    match command {
+        Command::Session(command) => sessions::run(invocation, command).await,
+        Command::Daemon(command) => daemon::run(invocation, command).await,
+        Command::Proxy => proxy::run(&invocation.locations).await,
+    }
+}
+
+/// Keeps a model from granting itself something by accident.
+fn ensure_run_by_user(command: &str) -> Result<()> {
+    let is_tool = std::env::var_os(CALL_MARKER).is_some();
+    ensure!(
+        !is_tool,
+        "a tool may not run `agent {command}`; the user must, from their own terminal"
+    );
+    Ok(())
+}

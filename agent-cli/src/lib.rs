@@ -1,0 +1,46 @@
+//! The client. It holds no agent logic: whatever it does, it does through the daemon's API.
+
+mod cli;
+mod client;
+mod commands;
+mod failure;
+mod headless;
+mod invocation;
+mod output;
+mod transcript;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use cli::Cli;
+use failure::Failure;
+use invocation::Invocation;
+
+pub fn main() -> ExitCode {
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => run(cli),
+        Err(help) if !help.use_stderr() => help.print().map_err(Into::into),
+        Err(usage) => Err(Failure::from(usage).into()),
+    };
+    outcome.map_or_else(failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn run(cli: Cli) -> Result<()> {
+    let invocation = Invocation::resolve(&cli.flags)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        match (cli.command, &cli.start.prompt) {
+            (None, Some(prompt)) => headless::run(&invocation, &cli.start, prompt).await,
+            (None, None) => Err(Failure::usage("give a prompt with -p")),
+            (Some(command), None) => commands::run(&invocation, command).await,
+            (Some(_), Some(_)) => {
+                Err(Failure::usage("-p does not go with a command; quote the prompt"))
+            }
+        }
+    });
+    // A read of stdin may still be pending, and must not keep the process alive.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,49 @@
+//! Putting events into words, for every front end.
+
+pub mod markdown;
+
+use std::borrow::Cow;
+
+use protocol::Usage;
+use serde_json::Value;
+
+/// `text` without the control characters that would drive a terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |character: char| {
+        let reorders = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+        reorders || character.is_control() && !matches!(character, '\n' | '\t')
+    };
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let picture = |character: char| match character {
+        '\0'..' ' if is_unsafe(character) => char::from_u32(0x2400 + character as u32),
+        _ if is_unsafe(character) => Some(char::REPLACEMENT_CHARACTER),
+        _ => Some(character),
+    };
+    text.replace("\r\n", "\n").chars().filter_map(picture).collect()
+}
+
+/// What a call is about: its command, pattern or file, or else its whole input.
+pub fn subject(input: &Value) -> Cow<'_, str> {
+    let keys = ["command", "pattern", "file_path", "path", "name", "prompt"];
+    let found = keys.iter().find_map(|key| input.get(key)?.as_str());
+    found.map_or_else(|| input.to_string().into(), Cow::from)
+}
+
+/// The start of `text`, as one printable line.
+pub fn one_line(text: &str, max_characters: usize) -> String {
+    let text = text.trim();
+    let line: String = text.chars().take_while(|c| *c != '\n').take(max_characters).collect();
+    let more = if line.len() < text.len() { "…" } else { "" };
+    format!("{}{more}", printable(line.trim_end()))
+}
+
+pub fn bill(turns: u64, usage: &Usage) -> String {
+    let plural = if turns == 1 { "" } else { "s" };
+    let cached = usage.cache_read_tokens.filter(|tokens| *tokens > 0);
+    let cached = cached.map(|tokens| format!(" ({tokens} cached)")).unwrap_or_default();
+    let cost = usage.cost_usd.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
+    let Usage { input_tokens, output_tokens, .. } = usage;
+    format!("{turns} turn{plural}, {input_tokens} tokens in{cached}, {output_tokens} out{cost}")
+}

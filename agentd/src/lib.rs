@@ -1,0 +1,44 @@
+//! The daemon: it owns sessions, providers, hooks and tools. `docs/architecture.md` is the map.
+
+#![allow(dead_code)]
+
+mod conversation;
+mod daemon;
+mod files;
+mod history;
+mod pipeline;
+mod process;
+mod provider;
+mod rpc;
+mod run;
+mod scope;
+mod server;
+mod session;
+mod settings;
+mod store;
+mod text;
+mod tool;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// The daemon behind `agent`, in the foreground. `agent` starts one by itself when none runs.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    /// Detach, say `ready` on stdout, and exit when idle.
+    #[arg(long, hide = true)]
+    auto_started: bool,
+}
+
+pub fn main() -> ExitCode {
+    match server::run(Arguments::parse().auto_started) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("ERROR: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Running other programs: one runner serves tools, hooks and command providers.
+
+mod environment;
+mod job;
+mod orphans;
+
+pub use environment::Environment;
+pub use job::{Exit, Job, Stream};
+pub use orphans::end_marked;

@@ -1,0 +1,68 @@
+//! Models: a conversation goes in; deltas and one reply come out.
+
+mod command;
+mod config;
+mod encoded;
+mod model;
+mod registry;
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use protocol::{AssistantMessage, Event};
+
+pub use model::Model;
+pub use registry::Registry;
+
+use crate::conversation::{Message, ToolSpec};
+
+/// Takes live events: deltas, retries and notices.
+pub type Progress<'a> = &'a (dyn Fn(Event) + Send + Sync);
+
+#[async_trait]
+pub trait Provider: Send + Sync {
+    /// Makes one attempt. Dropping the future abandons it.
+    async fn complete(
+        &self,
+        request: &Request<'_>,
+        progress: Progress<'_>,
+    ) -> Result<AssistantMessage, Failure>;
+
+    /// The waits between attempts; their number bounds the retries.
+    fn backoff(&self) -> backon::ExponentialBuilder;
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub session_id: &'a str,
+    pub system: &'a str,
+    pub tools: &'a [ToolSpec],
+    pub messages: &'a [Arc<Message>],
+    pub effort: Option<&'a str>,
+}
+
+#[derive(Debug)]
+pub enum Failure {
+    /// Worth another attempt, after `wait` if the provider named one.
+    Transient {
+        message: String,
+        wait: Option<Duration>,
+    },
+    /// The request does not fit the model's context window.
+    Overflow(String),
+    /// The provider rejected reasoning from earlier turns.
+    StaleReasoning(String),
+    Fatal(String),
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (Self::Transient { message, .. }
+        | Self::Overflow(message)
+        | Self::StaleReasoning(message)
+        | Self::Fatal(message)) = self;
+        formatter.write_str(message)
+    }
+}
+
+impl std::error::Error for Failure {}

@@ -1,0 +1,160 @@
+//! Each method decodes, calls a plain function and encodes.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use jsonrpsee::{
+    Methods, PendingSubscriptionSink, RpcModule,
+    types::{ErrorObject, ErrorObjectOwned, Params},
+};
+use protocol::{ErrorCode, PROTOCOL, VERSION, api::*};
+
+use super::connection::Connection;
+use crate::{daemon::Daemon, run::Work, workspace};
+
+pub fn methods(daemon: Arc<Daemon>) -> Methods {
+    let mut api = Api(RpcModule::from_arc(daemon));
+
+    api.quick(|_: Hello, daemon, connection| {
+        Ok(Identity {
+            protocol: PROTOCOL,
+            version: VERSION.into(),
+            pid: std::process::id(),
+            build: daemon.build.clone(),
+            socket: connection.socket.clone(),
+        })
+    });
+    api.quick(|stop: Stop, daemon, _| daemon.stop(stop.if_idle).map(|()| Empty {}));
+    api.quick(|_: Discover, _, _| Ok(openrpc()));
+
+    api.quick(|Create { cwd }, daemon, _| {
+        let cwd = workspace::working_directory(&cwd)?;
+        Ok(Created { session_id: daemon.sessions().create(&cwd)?.id })
+    });
+    api.quick(|Get { session_id }, daemon, _| daemon.sessions().describe(&session_id));
+    api.slow(|list: List, daemon| Ok(Sessions { sessions: daemon.sessions().list(&list)? }));
+    api.slow(|Fork { session_id }, daemon| {
+        Ok(Created { session_id: daemon.sessions().fork(&session_id)?.id })
+    });
+    api.slow(|Rewind { session_id, prompts }, daemon| {
+        daemon.sessions().rewind(&session_id, prompts.unwrap_or(1))
+    });
+    api.slow(|Remove { session_id }, daemon| {
+        daemon.sessions().remove(&session_id).map(|()| Empty {})
+    });
+    api.slow(|Prune { older_than_ms }, daemon| {
+        Ok(Pruned { removed: daemon.sessions().prune(older_than_ms)? })
+    });
+
+    api.quick(prompt);
+    api.quick(|Shell { session_id, command, options }, daemon, connection| {
+        let session = daemon.sessions().get(&session_id)?;
+        daemon.submit(session, Work::Shell { command }, options, &connection.closed)
+    });
+    api.quick(|Compact { session_id, focus, options }, daemon, connection| {
+        let session = daemon.sessions().get(&session_id)?;
+        daemon.submit(session, Work::Compact { focus }, options, &connection.closed)
+    });
+    api.waiting(|Cancel { session_id, run_id }, daemon| async move {
+        let session = daemon.sessions().get(&session_id)?;
+        Ok(Cancelled { cancelled: session.cancel(run_id.as_deref()).await })
+    });
+    api.quick(|Answer { session_id, approval_id, decision }, daemon, _| {
+        daemon.sessions().get(&session_id)?.answer(&approval_id, decision).map(|()| Empty {})
+    });
+
+    api.0
+        .register_subscription(Subscribe::NAME, EVENT_NOTIFICATION, UNSUBSCRIBE, subscribe)
+        .expect(UNIQUE);
+    api.0.into()
+}
+
+fn prompt(prompt: Prompt, daemon: &Arc<Daemon>, connection: &Connection) -> Result<Accepted> {
+    let Prompt { session_id, text, images, steer, options } = prompt;
+    if text.trim().is_empty() {
+        bail!(ErrorCode::InvalidParams.error("the prompt is empty; say what to do"));
+    }
+    let session = daemon.sessions().get(&session_id)?;
+    if steer
+        && images.is_empty()
+        && let Some(run_id) = session.steer(&text)?
+    {
+        return Ok(Accepted { run_id, queued: false, steered: true });
+    }
+    daemon.submit(session, Work::Prompt { text, images }, options, &connection.closed)
+}
+
+async fn subscribe(
+    params: Params<'static>,
+    pending: PendingSubscriptionSink,
+    daemon: Arc<Daemon>,
+    _: jsonrpsee::Extensions,
+) -> jsonrpsee::core::SubscriptionResult {
+    let opened = async {
+        let request: Subscribe = decode(&params)?;
+        let mut feed = daemon.sessions().get(&request.session_id)?.subscribe(&request);
+        // With nothing to replay, this joins the live events before the client can prompt.
+        anyhow::Ok((feed.next().await?, feed))
+    };
+    let (mut event, mut feed) = match opened.await {
+        Ok(opened) => opened,
+        Err(error) => {
+            pending.reject(encode_error(error)).await;
+            return Ok(());
+        }
+    };
+    let sink = pending.accept().await?;
+    while sink.send((*event).to_owned()).await.is_ok() {
+        event = tokio::select! {
+            biased;
+            next = feed.next() => next?,
+            () = sink.closed() => break,
+        };
+    }
+    Ok(())
+}
+
+const UNIQUE: &str = "each method is registered once";
+
+struct Api(RpcModule<Daemon>);
+
+impl Api {
+    /// A method that is answered on the spot.
+    fn quick<M: Method>(&mut self, handle: fn(M, &Arc<Daemon>, &Connection) -> Result<M::Reply>) {
+        let handle = move |params: Params<'static>, daemon, extensions: jsonrpsee::Extensions| async move {
+            let connection = extensions.get::<Arc<Connection>>().expect("the dispatcher adds it");
+            decode(&params)
+                .and_then(|params| handle(params, &daemon, connection))
+                .map_err(encode_error)
+        };
+        self.0.register_async_method(M::NAME, handle).expect(UNIQUE);
+    }
+
+    /// A method whose work grows with the store or the project, and so gets a thread.
+    fn slow<M: Method>(&mut self, handle: fn(M, &Daemon) -> Result<M::Reply>) {
+        self.waiting(move |params: M, daemon| async move {
+            tokio::task::spawn_blocking(move || handle(params, &daemon)).await?
+        });
+    }
+
+    fn waiting<M: Method, F: Future<Output = Result<M::Reply>> + Send>(
+        &mut self,
+        handle: impl Fn(M, Arc<Daemon>) -> F + Copy + Send + Sync + 'static,
+    ) {
+        let handle = move |params: Params<'static>, daemon, _| async move {
+            handle(decode(&params).map_err(encode_error)?, daemon).await.map_err(encode_error)
+        };
+        self.0.register_async_method(M::NAME, handle).expect(UNIQUE);
+    }
+}
+
+fn decode<M: Method>(params: &Params) -> Result<M> {
+    let json = params.as_str().filter(|json| !matches!(*json, "[]" | "null")).unwrap_or("{}");
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(
+        |error| ErrorCode::InvalidParams.error(format!("bad parameters for {}: {error}", M::NAME)),
+    )
+}
+
+fn encode_error(error: anyhow::Error) -> ErrorObjectOwned {
+    ErrorObject::owned(ErrorCode::of(&error) as i32, format!("{error:#}"), None::<()>)
+}

@@ -1,0 +1,7 @@
+//! JSON-RPC on a socket, one message a line.
+
+mod connection;
+mod methods;
+
+pub use connection::{Connection, serve};
+pub use methods::methods;

@@ -1,0 +1,167 @@
+//! Delivering events to subscribers. A session never waits for one: whoever falls too far behind
+//! is cut off from the live events, and catches up from the store.
+
+use std::{
+    collections::VecDeque,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use anyhow::Result;
+use protocol::{Event, api::Subscribe};
+use serde_json::value::{RawValue, to_raw_value};
+use tokio::sync::mpsc;
+
+use super::Session;
+use crate::store::StoredEvent;
+
+const MAX_BACKLOG_BYTES: usize = 8 << 20;
+
+#[derive(Clone)]
+struct Item {
+    seq: Option<u64>,
+    json: Arc<RawValue>,
+}
+
+struct Subscriber {
+    queue: mpsc::UnboundedSender<Item>,
+    backlog: Arc<AtomicUsize>,
+    quiet: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Subscribers {
+    live: Vec<Subscriber>,
+    /// Includes those that are reading from the store.
+    count: usize,
+}
+
+impl Subscribers {
+    pub fn send_stored(&mut self, seq: u64, json: Box<RawValue>) {
+        if !self.live.is_empty() {
+            self.send(Item { seq: Some(seq), json: json.into() }, true);
+        }
+    }
+
+    pub fn send_live(&mut self, event: &Event) {
+        let to_all = matches!(event, Event::RunFinished(_) | Event::Retrying { .. });
+        if self.live.iter().any(|subscriber| to_all || !subscriber.quiet) {
+            self.send(Item { seq: None, json: encode(event) }, to_all);
+        }
+    }
+
+    fn send(&mut self, item: Item, to_all: bool) {
+        self.live.retain(|subscriber| {
+            let keeps_up = || {
+                subscriber.backlog.fetch_add(item.json.get().len(), Relaxed) < MAX_BACKLOG_BYTES
+                    && subscriber.queue.send(item.clone()).is_ok()
+            };
+            subscriber.quiet && !to_all || keeps_up()
+        });
+    }
+
+    pub fn disconnect(&mut self) {
+        self.live.clear();
+    }
+
+    fn set_count(&mut self, clients: usize) {
+        self.count = clients;
+        self.live.retain(|subscriber| !subscriber.queue.is_closed());
+        self.send_live(&Event::ClientsChanged { clients });
+    }
+}
+
+fn encode(event: &Event) -> Arc<RawValue> {
+    to_raw_value(event).expect("an event is JSON").into()
+}
+
+/// One subscriber's events: every stored one once and in order, with the live ones between.
+pub struct Feed {
+    session: Arc<Session>,
+    /// The last seq that was delivered.
+    seq: u64,
+    replay: VecDeque<StoredEvent>,
+    queue: Option<mpsc::UnboundedReceiver<Item>>,
+    backlog: Arc<AtomicUsize>,
+    quiet: bool,
+    has_caught_up: bool,
+}
+
+impl Session {
+    pub fn subscribe(self: Arc<Self>, request: &Subscribe) -> Feed {
+        let mut state = self.state.lock();
+        let clients = state.subscribers.count + 1;
+        state.subscribers.set_count(clients);
+        let skipped = request.last.map(|last| state.last_seq.saturating_sub(last));
+        let seq = request.after.max(skipped).unwrap_or(0).min(state.last_seq);
+        drop(state);
+        Feed {
+            session: self,
+            seq,
+            replay: VecDeque::new(),
+            queue: None,
+            backlog: Arc::default(),
+            quiet: request.quiet,
+            has_caught_up: false,
+        }
+    }
+
+    pub(super) fn has_subscribers(&self) -> bool {
+        self.state.lock().subscribers.count > 0
+    }
+}
+
+impl Feed {
+    /// The next event, as JSON.
+    pub async fn next(&mut self) -> Result<Arc<RawValue>> {
+        loop {
+            if let Some(stored) = self.replay.pop_front() {
+                self.seq = stored.seq;
+                return Ok(stored.into_json().into());
+            }
+            if let Some(queue) = &mut self.queue
+                && let Some(item) = queue.recv().await
+            {
+                self.backlog.fetch_sub(item.json.get().len(), Relaxed);
+                self.seq = item.seq.unwrap_or(self.seq);
+                return Ok(item.json);
+            }
+            match self.go_live() {
+                Some(caught_up) if !std::mem::replace(&mut self.has_caught_up, true) => {
+                    return Ok(encode(&caught_up));
+                }
+                Some(_) => {}
+                None => {
+                    self.replay =
+                        self.session.store.page(self.session.record.key, self.seq)?.into();
+                    anyhow::ensure!(!self.replay.is_empty(), "the session was removed");
+                }
+            }
+        }
+    }
+
+    /// Joins the live subscribers and returns the event that says so, unless there is more to replay.
+    fn go_live(&mut self) -> Option<Event> {
+        self.queue = None;
+        let mut state = self.session.state.lock();
+        if state.last_seq > self.seq {
+            return None;
+        }
+        let (queue, receiver) = mpsc::unbounded_channel();
+        self.queue = Some(receiver);
+        self.backlog = Arc::default();
+        let (backlog, quiet) = (self.backlog.clone(), self.quiet);
+        state.subscribers.live.push(Subscriber { queue, backlog, quiet });
+        Some(Event::CaughtUp { state: state.activity(), clients: state.subscribers.count })
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        self.queue = None;
+        let subscribers = &mut self.session.state.lock().subscribers;
+        subscribers.set_count(subscribers.count - 1);
+    }
+}

@@ -1,0 +1,78 @@
+//! The layers of settings that apply to a workspace. Each feature reads its own keys from them.
+
+mod layer;
+
+use std::sync::{Arc, LazyLock};
+
+use anyhow::Result;
+use protocol::Locations;
+use serde::de::DeserializeOwned;
+
+pub use layer::{Dialect, Layer, Level};
+
+use crate::workspace::Workspace;
+
+const KEYS: &[&str] = &[
+    "$schema",
+    "allow",
+    "ask",
+    "deny",
+    "effort",
+    "hooks",
+    "mcpServers",
+    "model",
+    "permissions",
+    "providers",
+];
+
+static BUILT_IN: LazyLock<Arc<Layer>> = LazyLock::new(|| {
+    let text = include_str!("built_in.json").to_owned();
+    let layer = Layer::parse("built-in".into(), Level::BuiltIn, Dialect::Own, text);
+    Arc::new(layer.expect("the built-in settings are valid"))
+});
+
+#[derive(Debug)]
+pub struct Settings {
+    /// Lowest first.
+    pub layers: Vec<Arc<Layer>>,
+}
+
+impl Settings {
+    pub fn load(workspace: &Workspace, locations: &Locations) -> Result<Self> {
+        use {Dialect::*, Level::*};
+        let home = locations.other_agents_home.as_ref();
+        let project = |name| Some(workspace.project.join(name));
+        let files = [
+            (home.map(|home| home.join(".claude/settings.json")), User, Claude),
+            (Some(locations.config.join("settings.json")), User, Own),
+            (project(".claude/settings.json"), Project, Claude),
+            (project(".agent/settings.json"), Project, Own),
+            (project(".claude/settings.local.json"), Local, Claude),
+            (project(".agent/settings.local.json"), Local, Own),
+        ];
+        let mut layers = vec![BUILT_IN.clone()];
+        for (path, level, dialect) in files {
+            // In the home folder, the project's files may be the user's own.
+            let Some(path) = path.filter(|path| layers.iter().all(|seen| seen.path != *path))
+            else {
+                continue;
+            };
+            layers.extend(Layer::read(path, level, dialect)?.map(Arc::new));
+        }
+        Ok(Self { layers })
+    }
+
+    /// The layers written for this product, lowest first.
+    pub fn own_layers(&self) -> impl DoubleEndedIterator<Item = &Arc<Layer>> {
+        self.layers.iter().filter(|layer| layer.dialect == Dialect::Own)
+    }
+
+    /// The value of a top-level key in the highest layer that sets it.
+    pub fn scalar<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        self.own_layers().rev().find_map(|layer| layer.get(&[key]).transpose()).transpose()
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        self.own_layers().flat_map(|layer| layer.unknown_keys(&[], KEYS)).collect()
+    }
+}

@@ -1,0 +1,78 @@
+//! What a model can do. A tool only does its work: hooks, permission and the cap on its output
+//! are the pipeline's.
+
+pub mod bash;
+pub mod capture;
+
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Result, anyhow};
+use async_trait::async_trait;
+use protocol::{FileState, Image};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::{conversation::ToolSpec, process::Environment, scope::Scope, session::Session};
+
+static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| vec![Arc::new(bash::Bash)]);
+
+pub fn built_in() -> Vec<Arc<dyn Tool>> {
+    BUILT_IN.clone()
+}
+
+#[async_trait]
+pub trait Tool: Send + Sync {
+    fn spec(&self) -> ToolSpec;
+
+    /// Whether neighbouring calls of such tools may run at the same time.
+    fn runs_side_by_side(&self) -> bool {
+        false
+    }
+
+    /// An error becomes an error result. The future is never dropped early, so it must return
+    /// soon after `call.context.cancel` fires.
+    async fn run(&self, call: &Call<'_>) -> Result<Output>;
+}
+
+/// What all the calls of one loop share.
+#[derive(Clone)]
+pub struct Context {
+    pub session: Arc<Session>,
+    pub scope: Arc<Scope>,
+    /// The caller's, less the provider's key.
+    pub environment: Arc<Environment>,
+    pub cancel: CancellationToken,
+}
+
+pub struct Call<'a> {
+    pub context: &'a Context,
+    pub id: &'a str,
+    pub input: &'a Value,
+    /// The seq of the event that announced the call.
+    pub seq: u64,
+}
+
+impl Call<'_> {
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_path_to_error::deserialize(self.input).map_err(|error| anyhow!("bad input: {error}"))
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Output {
+    pub content: String,
+    pub is_error: bool,
+    pub images: Vec<Image>,
+    pub file: Option<FileState>,
+}
+
+impl Output {
+    pub fn text(content: impl Into<String>) -> Self {
+        Self { content: content.into(), ..Self::default() }
+    }
+
+    pub fn error(content: impl Into<String>) -> Self {
+        Self { is_error: true, ..Self::text(content) }
+    }
+}

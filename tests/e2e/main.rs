@@ -1,0 +1,3 @@
+//! The real binaries, end to end, each test in a throw-away home with a daemon of its own.
+
+mod headless;

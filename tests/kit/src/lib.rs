@@ -1,0 +1,37 @@
+//! What the end-to-end tests and the benchmark share: a throw-away machine, a scripted model
+//! and a plain API client.
+
+mod http;
+mod model;
+mod process;
+mod rpc;
+mod world;
+
+use std::time::{Duration, Instant};
+
+pub use http::{HttpRequest, HttpServer};
+pub use model::{MockModel, Reply, assert_extends, last_results, last_text};
+pub use process::{Outcome, Running, is_alive, kill};
+pub use rpc::Rpc;
+pub use world::World;
+
+/// How long a test waits for anything before it fails.
+pub const DEADLINE: Duration = Duration::from_secs(60);
+
+/// Waits for something that sends no event, such as a file appearing or a process dying.
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < DEADLINE, "timed out waiting until {what}");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+/// A [`World`] with the binaries that Cargo built for the calling test.
+#[macro_export]
+macro_rules! world {
+    () => {
+        $crate::World::new(env!("CARGO_BIN_EXE_agent"))
+    };
+}
