@@ -1,5 +1,6 @@
 //! The daemon's JSON-RPC methods. Each is a type that holds its named parameters.
 
+mod config;
 mod daemon;
 mod openrpc;
 mod session;
@@ -7,6 +8,7 @@ mod session;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
+pub use config::*;
 pub use daemon::*;
 pub use openrpc::openrpc;
 pub use session::*;
@@ -54,4 +56,7 @@ methods! {
     "session.remove": Remove => Empty,
     "session.prune": Prune => Pruned,
     "approval.answer": Answer => Empty,
+
+    "project.config": Config => Configuration,
+    "project.init": Init => Initialised,
 }
