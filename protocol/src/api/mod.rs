@@ -3,6 +3,7 @@
 mod config;
 mod daemon;
 mod openrpc;
+mod permission;
 mod session;
 
 use schemars::JsonSchema;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub use config::*;
 pub use daemon::*;
 pub use openrpc::openrpc;
+pub use permission::*;
 pub use session::*;
 
 pub const EVENT_NOTIFICATION: &str = "session.event";
@@ -56,6 +58,8 @@ methods! {
     "session.remove": Remove => Empty,
     "session.prune": Prune => Pruned,
     "approval.answer": Answer => Empty,
+    "permission.check": Check => Checked,
+    "project.trust": Trust => TrustStatus,
 
     "project.config": Config => Configuration,
     "project.init": Init => Initialised,
