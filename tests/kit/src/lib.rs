@@ -3,6 +3,7 @@
 
 mod http;
 mod model;
+mod planned;
 mod process;
 mod rpc;
 mod world;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 
 pub use http::{HttpRequest, HttpServer};
 pub use model::{MockModel, Reply, assert_extends, last_results, last_text};
+pub use planned::{Plan, PlannedModel, Visit};
 pub use process::{Outcome, Running, is_alive, kill};
 pub use rpc::Rpc;
 pub use world::World;

@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{MockModel, Outcome, Rpc, Running, is_alive, kill, wait_until};
+use crate::{MockModel, Outcome, PlannedModel, Rpc, Running, is_alive, kill, wait_until};
 
 pub struct World {
     pub agent: PathBuf,
@@ -134,6 +134,23 @@ impl World {
         Rpc::connect(self.daemon()["socket"].as_str().unwrap().as_ref())
     }
 
+    /// Makes `model` the default, as `http/m`.
+    pub fn use_http(&self, model: &PlannedModel) {
+        let provider = json!({"type": "anthropic", "base_url": model.url()});
+        self.user_settings(json!({"providers": {"http": provider}, "model": "http/m"}));
+    }
+
+    /// Every process that has this world's home in its environment, and so was started in it.
+    pub fn processes(&self) -> Vec<u32> {
+        let mark = format!("HOME={}", self.home.display());
+        let own = |entry: fs::DirEntry| {
+            let pid = entry.file_name().to_str()?.parse().ok()?;
+            let environment = fs::read(entry.path().join("environ")).ok()?;
+            environment.split(|byte| *byte == 0).any(|one| one == mark.as_bytes()).then_some(pid)
+        };
+        fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(own).collect()
+    }
+
     pub fn signal_daemon(&self, signal: Signal) {
         let pid = self.daemon_pid();
         kill(pid, signal);
@@ -144,5 +161,6 @@ impl World {
 impl Drop for World {
     fn drop(&mut self) {
         let _ = self.command(&["daemon", "stop"]).current_dir("/").output();
+        self.processes().into_iter().for_each(|pid| kill(pid, Signal::KILL));
     }
 }
