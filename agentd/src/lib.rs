@@ -6,6 +6,7 @@ mod conversation;
 mod daemon;
 mod files;
 mod history;
+mod paths;
 mod pipeline;
 mod process;
 mod provider;

@@ -3,8 +3,12 @@
 
 pub mod bash;
 pub mod capture;
+mod walk;
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    path::PathBuf,
+    sync::{Arc, LazyLock},
+};
 
 use anyhow::{Result, anyhow};
 use async_trait::async_trait;
@@ -13,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{conversation::ToolSpec, process::Environment, scope::Scope, session::Session};
+use crate::{conversation::ToolSpec, paths, process::Environment, scope::Scope, session::Session};
 
 static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| vec![Arc::new(bash::Bash)]);
 
@@ -30,6 +34,11 @@ pub trait Tool: Send + Sync {
         false
     }
 
+    /// What the call would change, as a unified diff, for whoever is asked to approve it.
+    async fn preview(&self, _context: &Context, _input: &Value) -> Option<String> {
+        None
+    }
+
     /// An error becomes an error result. The future is never dropped early, so it must return
     /// soon after `call.context.cancel` fires.
     async fn run(&self, call: &Call<'_>) -> Result<Output>;
@@ -43,6 +52,15 @@ pub struct Context {
     /// The caller's, less the provider's key.
     pub environment: Arc<Environment>,
     pub cancel: CancellationToken,
+}
+
+impl Context {
+    /// The real path that a file tool works on. A search that names none means the working
+    /// directory.
+    pub fn path_in(&self, input: &Value) -> Result<PathBuf> {
+        let path = paths::named_in(input)?.unwrap_or(".");
+        paths::resolve(path, &self.scope.workspace.cwd, self.environment.get("HOME"))
+    }
 }
 
 pub struct Call<'a> {
