@@ -6,6 +6,7 @@ mod conversation;
 mod daemon;
 mod files;
 mod history;
+mod http;
 mod paths;
 mod pipeline;
 mod process;

@@ -12,6 +12,7 @@ use crate::{process::Environment, session::Sessions, settings::Settings, workspa
 pub struct Shared {
     pub locations: Locations,
     pub sessions: Sessions,
+    pub http: crate::http::Clients,
 }
 
 pub struct Scope {

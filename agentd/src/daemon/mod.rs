@@ -42,7 +42,7 @@ impl Daemon {
         let sessions = Sessions::open(&locations.store())?;
         let program = std::env::current_exe().ok();
         Ok(Arc::new(Self {
-            shared: Arc::new(Shared { locations, sessions }),
+            shared: Arc::new(Shared { locations, sessions, http: Default::default() }),
             stopping: CancellationToken::new(),
             runs: TaskTracker::new(),
             connections: TaskTracker::new(),

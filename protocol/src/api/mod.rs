@@ -2,6 +2,7 @@
 
 mod config;
 mod daemon;
+mod model;
 mod openrpc;
 mod permission;
 mod session;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 pub use config::*;
 pub use daemon::*;
+pub use model::*;
 pub use openrpc::openrpc;
 pub use permission::*;
 pub use session::*;
@@ -60,6 +62,8 @@ methods! {
     "approval.answer": Answer => Empty,
     "permission.check": Check => Checked,
     "project.trust": Trust => TrustStatus,
+
+    "model.list": ListModels => Models,
 
     "project.config": Config => Configuration,
     "project.init": Init => Initialised,
