@@ -6,13 +6,16 @@ use std::{path::Path, sync::Arc};
 use anyhow::Result;
 use protocol::{Locations, Mode, api::RunOptions};
 
-use crate::{process::Environment, session::Sessions, settings::Settings, workspace::Workspace};
+use crate::{
+    http::Clients, process::Environment, provider::Registry, session::Sessions, settings::Settings,
+    workspace::Workspace,
+};
 
 /// What outlives runs.
 pub struct Shared {
     pub locations: Locations,
     pub sessions: Sessions,
-    pub http: crate::http::Clients,
+    pub http: Clients,
 }
 
 pub struct Scope {
@@ -37,5 +40,9 @@ impl Scope {
         }
         let mode = options.mode.unwrap_or_default();
         Ok(Self { shared: shared.clone(), workspace, settings, environment, mode, options })
+    }
+
+    pub fn models(&self) -> Result<Registry<'_>> {
+        Registry::new(&self.settings, &self.workspace, &self.environment, &self.shared.http)
     }
 }

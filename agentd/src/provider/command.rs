@@ -1,15 +1,23 @@
 //! A model behind a shell command: one JSON document in, one JSON object a line out.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use backon::ExponentialBuilder;
-use protocol::{AssistantMessage, Block, Event, Image, ToolResult};
+use parking_lot::Mutex;
+use protocol::{AssistantMessage, Block, Event};
 use serde_json::{Value, json};
 
-use super::{Failure, Progress, Provider, Request, encoded::Encoded};
+use super::{
+    Failure, Progress, Provider, Request,
+    body::Body,
+    encoded::{Encoded, Origin, Said, Turn},
+    image_block,
+};
 use crate::{
-    conversation::Message,
     process::{Environment, Exit, Job, Stream},
     text,
 };
@@ -18,11 +26,11 @@ const MAX_LINE_BYTES: usize = 64 << 20;
 const QUOTED_BYTES: usize = 2_000;
 
 pub struct CommandProvider {
-    pub command: String,
-    pub folder: PathBuf,
-    pub environment: Environment,
-    pub model: String,
-    pub encoded: Encoded,
+    command: String,
+    folder: PathBuf,
+    environment: Environment,
+    model: String,
+    encoded: Mutex<Encoded>,
 }
 
 #[async_trait]
@@ -49,7 +57,7 @@ impl Provider for CommandProvider {
         reply.map_err(|problem| {
             let mut message = format!("the model command {problem}");
             text::append_line(&mut message, String::from_utf8_lossy(&stderr).trim());
-            Failure::Transient { message, wait: None }
+            Failure::transient(message)
         })
     }
 
@@ -59,44 +67,74 @@ impl Provider for CommandProvider {
 }
 
 impl CommandProvider {
+    pub fn new(
+        provider: &str,
+        model: &str,
+        command: &str,
+        folder: &Path,
+        environment: &Environment,
+    ) -> Self {
+        Self {
+            command: command.to_owned(),
+            folder: folder.to_owned(),
+            environment: environment.clone(),
+            model: model.to_owned(),
+            encoded: Mutex::new(Encoded::new(provider)),
+        }
+    }
+
     fn body(&self, request: &Request) -> Vec<u8> {
         let mut head =
             json!({"model": self.model, "system": request.system, "tools": request.tools});
         if let Some(effort) = request.effort {
             head["effort"] = effort.into();
         }
-        let mut body = head.to_string().into_bytes();
-        body.pop();
-        body.extend_from_slice(br#","messages":["#);
-        self.encoded.write(&mut body, request.messages, |m| encode(m).to_string().into_bytes());
-        body.extend_from_slice(b"]}\n");
-        body
+        let mut body = Body::new(head, "messages");
+        for turn in self.encoded.lock().update(request.messages, encode) {
+            body.add_items(&turn.json);
+        }
+        body.finish().concat()
     }
 }
 
-fn encode(message: &Message) -> Value {
-    let blocks = |text: &str, images: &[Image]| -> Value {
-        let images = images.iter().map(|image| {
-            let source =
-                json!({"type": "base64", "media_type": image.media_type, "data": image.data});
-            json!({"type": "image", "source": source})
-        });
-        std::iter::once(json!({"type": "text", "text": text})).chain(images).collect()
+fn encode(turn: Turn) -> Vec<Value> {
+    let blocks = |said: &Said| -> Value {
+        let text = json!({"type": "text", "text": said.text});
+        [text].into_iter().chain(said.images.iter().map(image_block)).collect()
     };
-    let result = |result: &ToolResult| {
-        let content = match result.images.is_empty() {
-            true => result.content.as_str().into(),
-            false => blocks(&result.content, &result.images),
-        };
-        json!({"type": "tool_result", "tool_use_id": result.tool_use_id, "content": content, "is_error": result.is_error})
-    };
-    match message {
-        Message::User { text, images } => json!({"role": "user", "content": blocks(text, images)}),
-        Message::Assistant { content, .. } => json!({"role": "assistant", "content": content}),
-        Message::Results(results) => {
-            json!({"role": "user", "content": results.iter().map(result).collect::<Value>()})
+    let message =
+        |role: &str, content| Value::from_iter([("role", role.into()), ("content", content)]);
+    match turn {
+        Turn::User { results, prompts } => {
+            let answers = results.iter().map(|(_, said, result)| {
+                let content = if said.images.is_empty() { said.text.into() } else { blocks(said) };
+                json!({"type": "tool_result", "tool_use_id": result.tool_use_id, "content": content, "is_error": result.is_error})
+            });
+            let answers = (!results.is_empty()).then(|| answers.collect());
+            let contents = answers.into_iter().chain(prompts.iter().map(blocks));
+            contents.map(|content| message("user", content)).collect()
+        }
+        Turn::Assistant { content, origin, .. } => {
+            vec![message("assistant", content.iter().filter_map(|b| replay(b, origin)).collect())]
         }
     }
+}
+
+fn replay(block: &Block, origin: Origin) -> Option<Value> {
+    match (block, origin) {
+        (Block::Text { text, .. }, Origin::Foreign) => Some(json!({"type": "text", "text": text})),
+        (Block::ToolUse(call), Origin::Foreign) => {
+            Some(json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.input}))
+        }
+        (Block::Other(_), Origin::Foreign) => None,
+        (Block::Other(fields), Origin::Stale) if is_signed_reasoning(fields) => None,
+        _ => Some(json!(block)),
+    }
+}
+
+fn is_signed_reasoning(fields: &serde_json::Map<String, Value>) -> bool {
+    fields.get("type").is_some_and(|kind| kind == "redacted_thinking")
+        || ["signature", "encrypted_content"].iter().any(|key| fields.contains_key(*key))
 }
 
 /// Passes deltas on as they come, and keeps only the last line that is not blank.

@@ -1,16 +1,23 @@
 //! Models: a conversation goes in; deltas and one reply come out.
 
+mod body;
+mod catalog;
 mod command;
 mod config;
 mod encoded;
+mod listing;
 mod model;
+mod prices;
 mod registry;
+mod remote;
 
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use protocol::{AssistantMessage, Event};
+use protocol::{AssistantMessage, Event, Image};
+use serde_json::{Value, json};
 
+pub use config::notices;
 pub use model::Model;
 pub use registry::Registry;
 
@@ -55,6 +62,21 @@ pub enum Failure {
     Fatal(String),
 }
 
+impl Failure {
+    fn transient(message: impl Into<String>) -> Self {
+        Self::Transient { message: message.into(), wait: None }
+    }
+
+    fn reworded(mut self, reword: impl FnOnce(String) -> String) -> Self {
+        let (Self::Transient { message, .. }
+        | Self::Overflow(message)
+        | Self::StaleReasoning(message)
+        | Self::Fatal(message)) = &mut self;
+        *message = reword(std::mem::take(message));
+        self
+    }
+}
+
 impl std::fmt::Display for Failure {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         let (Self::Transient { message, .. }
@@ -66,3 +88,9 @@ impl std::fmt::Display for Failure {
 }
 
 impl std::error::Error for Failure {}
+
+/// An image as the command protocol and Anthropic's both write it.
+fn image_block(image: &Image) -> Value {
+    let source = json!({"type": "base64", "media_type": image.media_type, "data": image.data});
+    json!({"type": "image", "source": source})
+}

@@ -3,7 +3,7 @@
 use backon::BackoffBuilder;
 use protocol::{AssistantMessage, Event};
 
-use super::{Failure, Progress, Provider, Request, config::Prices};
+use super::{Failure, Progress, Provider, Request, prices::Prices};
 
 pub struct Model {
     /// `PROVIDER/MODEL`.
@@ -31,9 +31,12 @@ impl Model {
             match self.provider.complete(request, progress).await {
                 Err(Failure::Transient { message, wait }) => {
                     let Some(delay) = delays.next() else {
-                        let name = &self.name;
-                        let message = format!("{name} failed {attempt} times: {message}");
-                        return Err(Failure::Fatal(message));
+                        let times =
+                            if attempt > 1 { format!(" {attempt} times") } else { String::new() };
+                        return Err(Failure::Fatal(format!(
+                            "{} failed{times}: {message}",
+                            self.name
+                        )));
                     };
                     let delay = wait.unwrap_or(delay);
                     let delay_ms = delay.as_millis() as u64;

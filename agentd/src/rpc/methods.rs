@@ -10,7 +10,7 @@ use jsonrpsee::{
 use protocol::{ErrorCode, PROTOCOL, VERSION, api::*};
 
 use super::connection::Connection;
-use crate::{daemon::Daemon, run::Work, workspace};
+use crate::{daemon::Daemon, run::Work, scope::Scope, workspace};
 
 pub fn methods(daemon: Arc<Daemon>) -> Methods {
     let mut api = Api(RpcModule::from_arc(daemon));
@@ -61,6 +61,11 @@ pub fn methods(daemon: Arc<Daemon>) -> Methods {
     });
     api.quick(|Answer { session_id, approval_id, decision }, daemon, _| {
         daemon.sessions().get(&session_id)?.answer(&approval_id, decision).map(|()| Empty {})
+    });
+
+    api.waiting(|ListModels { cwd, env, model, probe }, daemon| async move {
+        let scope = Scope::resolve(&daemon.shared, &cwd, RunOptions { env, ..Default::default() })?;
+        Ok(scope.models()?.list(model.as_deref(), probe).await)
     });
 
     api.0

@@ -8,15 +8,14 @@ use protocol::{Event, Image, Source, UserMessage};
 use super::{Agent, bill::Bill, system};
 use crate::{
     pipeline::Pipeline,
-    provider::{Model, Registry},
+    provider::{self, Model},
     scope::Scope,
     tool::{self, Context},
 };
 
 /// The model called `name`, or the default one.
 pub fn model(scope: &Scope, name: Option<&str>) -> Result<Model> {
-    let model =
-        Registry::new(&scope.settings, &scope.workspace, &scope.environment)?.model(name)?;
+    let model = scope.models()?.model(name)?;
     ensure!(
         scope.options.max_cost.is_none() || model.has_prices(),
         "--max-cost needs the price of {}; set \"prices\" for its provider in the settings",
@@ -28,7 +27,8 @@ pub fn model(scope: &Scope, name: Option<&str>) -> Result<Model> {
 impl Agent {
     /// The agent that the user talks to.
     pub(super) async fn top(context: Context, model: Model, bill: Arc<Bill>) -> Result<Self> {
-        for notice in context.scope.settings.notices() {
+        let settings = &context.scope.settings;
+        for notice in settings.notices().into_iter().chain(provider::notices(settings)) {
             context.session.notice(notice)?;
         }
         let system = system::prompt(system::ENGINEER, &context.scope, &context.session);
