@@ -7,6 +7,7 @@ mod daemon;
 mod files;
 mod history;
 mod http;
+mod images;
 mod paths;
 mod pipeline;
 mod process;

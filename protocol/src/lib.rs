@@ -35,8 +35,19 @@ pub fn own_variables() -> Variables {
 
 /// A short fingerprint, the same in every release.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    digest_stream(bytes.as_ref()).expect("reading memory cannot fail")
+}
+
+/// The [`digest`] of all that `reader` gives, in flat memory.
+pub fn digest_stream(mut reader: impl std::io::BufRead) -> std::io::Result<String> {
     use sha2::{Digest, Sha256};
-    Sha256::digest(bytes)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    let mut hasher = Sha256::new();
+    while let chunk @ [_, ..] = reader.fill_buf()? {
+        hasher.update(chunk);
+        let length = chunk.len();
+        reader.consume(length);
+    }
+    Ok(hasher.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
 fn is_false(value: &bool) -> bool {

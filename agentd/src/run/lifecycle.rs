@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Agent, bill::Bill, compaction::Keep, setup};
 use crate::{
+    images,
     provider::Model,
     scope::{Scope, Shared},
     session::{Session, Ticket},
@@ -94,6 +95,7 @@ impl Run {
         };
         match self.work {
             Work::Prompt { text, images } => {
+                let images = images::admit_all(images).await?;
                 let agent = agent(context).await?;
                 agent.submit(text, images).await?;
                 agent.answer().await

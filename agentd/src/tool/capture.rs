@@ -15,6 +15,8 @@ use protocol::{Locations, locations::open_private_file};
 use crate::text;
 
 pub const MAX_RESULT_BYTES: usize = 30_000;
+/// For a tool that limits its own result, and needs room to say how to get more.
+pub const MAX_PAGE_BYTES: usize = MAX_RESULT_BYTES - 500;
 /// Of the head and of the tail; the notes fit in what is left.
 const KEPT_BYTES: usize = 14_000;
 const MAX_FILE_BYTES: usize = 64 << 20;

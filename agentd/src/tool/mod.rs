@@ -3,14 +3,20 @@
 
 pub mod bash;
 pub mod capture;
-mod walk;
+mod change;
+mod edit;
+mod glob;
+mod grep;
+mod read;
+mod search;
+mod write;
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, LazyLock},
 };
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use async_trait::async_trait;
 use protocol::{FileState, Image};
 use serde::de::DeserializeOwned;
@@ -19,7 +25,18 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{conversation::ToolSpec, paths, process::Environment, scope::Scope, session::Session};
 
-static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| vec![Arc::new(bash::Bash)]);
+const CANCELLED: &str = "interrupted: the run was cancelled; nothing was changed";
+
+static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| {
+    vec![
+        Arc::new(bash::Bash),
+        Arc::new(read::Read),
+        Arc::new(write::Write),
+        Arc::new(edit::Edit),
+        Arc::new(glob::Glob),
+        Arc::new(grep::Grep),
+    ]
+});
 
 pub fn built_in() -> Vec<Arc<dyn Tool>> {
     BUILT_IN.clone()
@@ -61,6 +78,31 @@ impl Context {
         let path = paths::named_in(input)?.unwrap_or(".");
         paths::resolve(path, &self.scope.workspace.cwd, self.environment.get("HOME"))
     }
+
+    /// [`Self::path_in`] for a tool that needs a file.
+    fn file_in(&self, input: &Value) -> Result<PathBuf> {
+        let named = paths::named_in(input)?.context("bad input: missing field `file_path`")?;
+        ensure!(!named.ends_with('/'), "{named} names a folder; `glob` lists what is in one");
+        let path = self.path_in(input)?;
+        ensure!(path.to_str().is_some(), "the path {} is not UTF-8; use bash", path.display());
+        Ok(path)
+    }
+
+    fn shown(&self, path: &Path) -> String {
+        paths::shown(path, &self.scope.workspace.cwd)
+    }
+
+    /// Does work that changes nothing on a thread of its own. A cancel does not wait for it.
+    async fn look<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let context = self.clone();
+        let work = tokio::task::spawn_blocking(move || work(&context));
+        let outcome = self.cancel.run_until_cancelled(work).await;
+        // Work that noticed the cancel has only part of its answer.
+        outcome.filter(|_| !self.cancel.is_cancelled()).context(CANCELLED)??
+    }
 }
 
 pub struct Call<'a> {
@@ -73,8 +115,12 @@ pub struct Call<'a> {
 
 impl Call<'_> {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_path_to_error::deserialize(self.input).map_err(|error| anyhow!("bad input: {error}"))
+        parse(self.input)
     }
+}
+
+fn parse<T: DeserializeOwned>(input: &Value) -> Result<T> {
+    serde_path_to_error::deserialize(input).map_err(|error| anyhow!("bad input: {error}"))
 }
 
 #[derive(Debug, Default)]

@@ -8,8 +8,8 @@ use std::{
 use anyhow::{Context as _, Result};
 use ignore::{DirEntry, WalkBuilder, WalkState};
 
-use super::Context;
-use crate::paths;
+use super::Pattern;
+use crate::{files, paths, tool::Context};
 
 /// Judges the files that a search comes upon, by their absolute paths with links resolved.
 fn may_read(_context: &Context) -> Result<impl Fn(&Path) -> bool + Sync> {
@@ -34,15 +34,18 @@ impl Skipped {
 }
 
 /// Visits, on several threads and in no order, the files and links under `root` that git would
-/// not ignore and that `is_wanted`. Each thread gets a visitor of its own.
+/// not ignore and that fit `pattern`. Each thread gets a visitor of its own.
 pub fn walk<V: FnMut(&DirEntry) -> Result<()> + Send>(
     context: &Context,
     root: &Path,
-    is_wanted: impl Fn(&DirEntry) -> bool + Sync,
+    pattern: Option<&Pattern>,
     new_visitor: impl Fn() -> V,
 ) -> Result<Skipped> {
     let cwd = &context.scope.workspace.cwd;
-    root.metadata().with_context(|| format!("cannot search {}", paths::shown(root, cwd)))?;
+    let failure = || format!("cannot search {}", context.shown(root));
+    if !root.metadata().with_context(failure)?.is_dir() {
+        files::open(root).with_context(failure)?;
+    }
     let may_read = may_read(context)?;
     // The root is what the call named, so it has passed the permission check.
     let is_allowed = |entry: &DirEntry| {
@@ -52,13 +55,15 @@ pub fn walk<V: FnMut(&DirEntry) -> Result<()> + Send>(
     let skipped = Skipped::default();
     builder(root, cwd).build_parallel().run(|| {
         let mut visit = new_visitor();
-        let (skipped, is_wanted, is_allowed) = (&skipped, &is_wanted, &is_allowed);
+        let (skipped, is_allowed) = (&skipped, &is_allowed);
         Box::new(move |entry| {
             if context.cancel.is_cancelled() {
                 return WalkState::Quit;
             }
             let count = match entry {
-                Ok(entry) if !is_wanted(&entry) => return WalkState::Skip,
+                Ok(entry) if pattern.is_some_and(|pattern| !pattern.admits(&entry)) => {
+                    return WalkState::Skip;
+                }
                 Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => None,
                 Ok(entry) if !is_allowed(&entry) => Some(&skipped.forbidden),
                 Ok(entry) => visit(&entry).err().map(|_| &skipped.unreadable),
@@ -74,9 +79,15 @@ pub fn walk<V: FnMut(&DirEntry) -> Result<()> + Send>(
 fn builder(root: &Path, cwd: &Path) -> WalkBuilder {
     let is_in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
     let mut builder = WalkBuilder::new(root);
-    builder.hidden(false).current_dir(cwd).filter_entry(|entry| entry.file_name() != ".git");
-    // A `.gitignore` counts without a repository too, but one above a repository does not.
-    builder.require_git(is_in_repository);
-    builder.parents(is_in_repository || root != cwd && root.starts_with(cwd));
+    builder.hidden(false).filter_entry(|entry| entry.file_name() != ".git");
+    // A `.gitignore` counts up to the repository's root or, without one, the working directory.
+    builder.require_git(is_in_repository).parents(is_in_repository);
+    if !is_in_repository {
+        let above: Vec<_> = root.ancestors().skip(1).filter(|up| up.starts_with(cwd)).collect();
+        for folder in above.into_iter().rev() {
+            builder.current_dir(folder).add_ignore(folder.join(".gitignore"));
+        }
+    }
+    builder.current_dir(cwd);
     builder
 }
