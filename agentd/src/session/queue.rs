@@ -119,6 +119,10 @@ impl Ticket {
         self.session.load_history(&mut state)?;
         self.session.record_locked(&mut state, Event::RunStarted(run))?;
         self.has_started = true;
+        let damaged = state.history.as_mut().map(|history| std::mem::take(&mut history.damaged));
+        for seq in damaged.into_iter().flatten() {
+            self.session.record_locked(&mut state, Event::damaged(seq))?;
+        }
         Ok(())
     }
 

@@ -126,8 +126,10 @@ impl Store {
                 db.prepare_cached("DELETE FROM sessions WHERE key = ?")?.execute([session.0])?;
             }
             let mut vacuum = db.prepare("PRAGMA incremental_vacuum")?;
-            vacuum.query_map([], |_| Ok(()))?.collect()
-        })
+            vacuum.query_map([], |_| Ok(()))?.collect::<Result<(), _>>()
+        })?;
+        // The write-ahead log still holds the old pages.
+        self.flush()
     }
 
     fn select(&self, condition: &str, params: impl Params) -> Result<Vec<Record>> {

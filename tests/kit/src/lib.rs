@@ -30,6 +30,14 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// Says why a test does not run, past the harness's capture of its output.
+pub fn skip(reason: &str) {
+    let _ = std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("skipped: {reason}\n").as_bytes(),
+    );
+}
+
 /// A [`World`] with the binaries that Cargo built for the calling test.
 #[macro_export]
 macro_rules! world {

@@ -99,11 +99,14 @@ impl World {
         self.spawn(arguments).finish()
     }
 
-    /// Runs a shell script in which `$AGENT` is the client.
+    /// Starts a shell script in which `$AGENT` is the client.
+    pub fn spawn_shell(&self, script: &str) -> Running {
+        Running::start(self.program("/bin/sh").env("AGENT", &self.agent).args(["-c", script]))
+    }
+
     #[track_caller]
     pub fn shell(&self, script: &str) -> Outcome {
-        Running::start(self.program("/bin/sh").env("AGENT", &self.agent).args(["-c", script]))
-            .finish()
+        self.spawn_shell(script).finish()
     }
 
     /// Runs `agent --yes -p` with `stream-json`, and leaves it going.

@@ -1,6 +1,9 @@
 //! The fold from a session's events to the conversation that its model sees. Whatever the
 //! events, that conversation is a valid request: every call is followed by its result.
 
+#[cfg(test)]
+mod tests;
+
 use std::{
     collections::{BTreeMap, VecDeque},
     path::PathBuf,
@@ -39,6 +42,8 @@ pub struct History {
     pub compacted_tokens: Option<u64>,
     pub open_run: Option<OpenRun>,
     pub open_questions: Vec<String>,
+    /// The seqs of the events that could not be read.
+    pub damaged: Vec<u64>,
     /// The calls of the last reply, until all have a result.
     calls: Vec<Call>,
 }
@@ -103,6 +108,7 @@ impl History {
                 self.void_reasoning();
             }
             Event::Compacted { summary, kept } => self.compact(summary, kept),
+            Event::Notice { .. } if event == Event::damaged(seq) => self.damaged.push(seq),
             _ => {}
         }
     }
