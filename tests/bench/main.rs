@@ -2,15 +2,19 @@
 //! floors that the system sets. `docs/performance.md` explains the figures.
 #![allow(dead_code)]
 
+mod load;
 mod measure;
 mod peers;
 mod race;
+mod scale;
+mod sessions;
 
 use measure::Bench;
 
 type Area = (&'static str, fn(&Bench));
 
-const AREAS: &[Area] = &[("race", race::run)];
+const AREAS: &[Area] =
+    &[("race", race::run), ("sessions", sessions::run), ("scale", scale::run), ("load", load::run)];
 
 fn main() {
     peers::isolate();

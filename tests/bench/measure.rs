@@ -4,6 +4,7 @@ use std::{
     fs,
     io::{Read, Write},
     net::TcpStream,
+    path::Path,
     process::{Command, Stdio},
     time::Instant,
 };
@@ -113,6 +114,16 @@ pub fn megabytes(pid: u32, file: &str, field: &str) -> f64 {
 /// The proportional set size of all of a world's processes.
 pub fn memory_mb(world: &World) -> f64 {
     world.processes().into_iter().map(|pid| megabytes(pid, "smaps_rollup", "Pss")).sum()
+}
+
+/// The size of a file, or of all that a folder holds.
+pub fn size_mb(path: &Path) -> f64 {
+    match path.symlink_metadata() {
+        Ok(folder) if folder.is_dir() => {
+            path.read_dir().unwrap().flatten().map(|e| size_mb(&e.path())).sum()
+        }
+        file => file.map_or(0.0, |file| file.len() as f64 / 1e6),
+    }
 }
 
 fn round_trip_ms(model: &PlannedModel) -> f64 {

@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    path::Path,
     process::{Child, Stdio},
     sync::{Arc, Barrier},
 };
@@ -10,7 +9,7 @@ use std::{
 use testkit::Plan;
 
 use crate::{
-    measure::{Bench, median, memory_mb, report, time_ms},
+    measure::{Bench, median, memory_mb, report, size_mb, time_ms},
     peers::{Subject, subjects},
 };
 
@@ -128,14 +127,5 @@ impl Race<'_> {
         hold.wait();
         self.finish_all(entries);
         memory
-    }
-}
-
-fn size_mb(path: &Path) -> f64 {
-    match path.symlink_metadata().unwrap() {
-        folder if folder.is_dir() => {
-            path.read_dir().unwrap().flatten().map(|e| size_mb(&e.path())).sum()
-        }
-        file => file.len() as f64 / 1e6,
     }
 }

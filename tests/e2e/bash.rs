@@ -91,11 +91,15 @@ fn a_timeout_kills_the_whole_group_and_keeps_the_output() {
 fn each_call_starts_in_the_working_directory() {
     let world = world!();
 
-    let [_, first, _, gone] =
-        contents(&world, "mkdir w; cd w;", ["mkdir d && cd d", "pwd", r#"rm -r "$PWD""#, "pwd"]);
+    let [_, second] = contents(&world, "", ["mkdir d && cd d", "pwd"]);
 
-    assert_eq!(first, format!("{}/w\n", world.project.display()));
-    assert!(gone.contains("no longer exists"), "{gone}");
+    assert_eq!(second, format!("{}\n", world.project.display()));
+    let calls = [r#"rm -r "$PWD""#, "pwd"].map(|command| ("bash", json!({"command": command})));
+    world.model.script([Reply::calls(calls)]);
+    world.run(&["-C", "d", "--yes", "-p", "go"]).fails(1, "no longer exists");
+    assert!(
+        world.run(&["show", &world.last_session()]).ok().contains("```\nthe working directory")
+    );
 }
 
 #[test]

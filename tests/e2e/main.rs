@@ -1,12 +1,13 @@
 //! The real binaries, end to end, each test in a throw-away home with a daemon of its own.
 
-mod files;
 mod api;
 mod bash;
 mod compaction;
 mod conversation;
 mod daemon;
+mod files;
 mod headless;
+mod load;
 mod recovery;
 mod sessions;
 mod sharing;

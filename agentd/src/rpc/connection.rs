@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use futures_util::{FutureExt, StreamExt};
+use futures_util::FutureExt;
 use jsonrpsee::{
     BoundedSubscriptions, ConnectionId, Extensions, MethodCallback, MethodResponse, MethodSink,
     Methods, SubscriptionState,
@@ -19,13 +19,12 @@ use jsonrpsee::{
 use protocol::{MAX_LINE_BYTES, api::Unsubscribe};
 use serde_json::value::RawValue;
 use tokio::{
-    io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufWriter},
+    io::{
+        AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, BufWriter,
+    },
     sync::mpsc,
 };
-use tokio_util::{
-    codec::{FramedRead, LinesCodec, LinesCodecError},
-    sync::CancellationToken,
-};
+use tokio_util::sync::CancellationToken;
 
 const OUTBOX_MESSAGES: usize = 64;
 const MAX_SUBSCRIPTIONS: u32 = 4096;
@@ -100,30 +99,24 @@ struct Dispatcher {
 
 impl Dispatcher {
     async fn read(&self, reader: impl AsyncRead + Unpin) {
-        let mut lines = FramedRead::new(reader, LinesCodec::new_with_max_length(MAX_LINE_BYTES));
-        let mut had_error = false;
-        loop {
-            let line = lines.next().await;
-            // After an error the reader yields `None` once, and then goes on with the next line.
-            let follows_error = std::mem::replace(&mut had_error, matches!(line, Some(Err(_))));
-            let reply = match line {
-                None if follows_error => None,
-                Some(Ok(line)) => self.handle_line(line.trim()).await,
-                Some(Err(LinesCodecError::MaxLineLengthExceeded)) => {
+        let mut reader = BufReader::new(reader);
+        while let Some(line) = read_line(&mut reader).await {
+            let reply = match str::from_utf8(&line) {
+                _ if line.len() > MAX_LINE_BYTES => {
                     let problem = format!("a message may be {} MB at most", MAX_LINE_BYTES >> 20);
                     Some(failure(Id::Null, ErrorCode::InvalidRequest, &problem))
                 }
-                Some(Err(LinesCodecError::Io(error)))
-                    if error.kind() == io::ErrorKind::InvalidData =>
-                {
-                    Some(failure(Id::Null, ErrorCode::ParseError, "the line is not UTF-8"))
-                }
-                None | Some(Err(_)) => return,
+                Ok(line) => self.handle_line(line.trim()).await,
+                Err(_) => Some(failure(Id::Null, ErrorCode::ParseError, "the line is not UTF-8")),
             };
             if let Some(reply) = reply
                 && self.sink.send(reply).await.is_err()
             {
                 return;
+            }
+            let mut piece = line;
+            while piece.len() > MAX_LINE_BYTES && !piece.ends_with(b"\n") {
+                piece = read_line(&mut reader).await.unwrap_or_default();
             }
         }
     }
@@ -214,6 +207,13 @@ impl Dispatcher {
         };
         Some(response.into_json())
     }
+}
+
+/// The next line or, if that is too long, just enough of it to tell.
+async fn read_line(reader: &mut BufReader<impl AsyncRead + Unpin>) -> Option<Vec<u8>> {
+    let mut line = Vec::new();
+    let count = reader.take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line).await.ok()?;
+    (count > 0).then_some(line)
 }
 
 fn failure(id: Id, code: ErrorCode, hint: &str) -> Box<RawValue> {

@@ -75,7 +75,8 @@ fn connect(path: &Path) -> Result<Connection> {
     // In this mode a commit survives the death of the process without waiting for the disk.
     connection.execute_batch(
         "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -512;
-         PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432",
+         PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;
+         PRAGMA secure_delete = ON",
     )?;
     connection.set_prepared_statement_cache_capacity(32);
     Ok(connection)

@@ -110,7 +110,6 @@ impl Store {
     /// Deletes sessions with their descendants, and overwrites what they held.
     pub fn remove(&self, sessions: &[Key]) -> Result<()> {
         self.write(|db| {
-            db.pragma_update(None, "secure_delete", true)?;
             let mut children = db.prepare("SELECT key FROM sessions WHERE parent = ?")?;
             let mut doomed = sessions.to_vec();
             while let Some(session) = doomed.pop() {

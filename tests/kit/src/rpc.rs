@@ -80,6 +80,15 @@ impl Rpc {
         self.events.pop_front().or_else(|| Some(self.receive()?["params"]["result"].take()))
     }
 
+    /// Reads on to an event of this type as cheaply as a client can, without parsing.
+    pub fn skip_until(mut self, kind: &str) {
+        let (mark, mut line) = (format!(r#""type":"{kind}""#), String::new());
+        while !line.contains(&mark) {
+            line.clear();
+            assert!(self.stream.read_line(&mut line).unwrap() > 0);
+        }
+    }
+
     /// The events up to and including the next one of this type.
     #[track_caller]
     pub fn events_until(&mut self, kind: &str) -> Vec<Value> {
