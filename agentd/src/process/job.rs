@@ -66,6 +66,9 @@ impl Job {
     /// Returns when the program exits, even if a child of it still holds its output.
     /// Dropping the future kills the process group.
     pub async fn run(mut self, mut on_output: impl FnMut(Stream, &[u8])) -> Result<Exit> {
+        if self.cancel.is_cancelled() {
+            return Ok(Exit::Cancelled);
+        }
         let (mut stdout, writer) = Output::open(Stream::Stdout)?;
         let (mut stderr, error_writer) = match self.merge_stderr {
             true => (Output { stream: Stream::Stderr, pipe: None }, writer.try_clone()?),
