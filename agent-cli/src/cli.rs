@@ -90,6 +90,8 @@ pub enum Format {
 pub enum Command {
     #[command(flatten)]
     Session(SessionCommand),
+    #[command(flatten)]
+    Permission(PermissionCommand),
     /// Start, stop or look at the daemon
     #[command(subcommand)]
     Daemon(DaemonCommand),
@@ -149,6 +151,26 @@ pub enum SessionCommand {
         /// Every session that has been idle this long, such as 30d
         #[arg(long, value_name = "AGE", conflicts_with = "id", value_parser = humantime::parse_duration)]
         older_than: Option<Duration>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum PermissionCommand {
+    /// Say whether a call would be allowed, and by which rule
+    Check {
+        tool: String,
+        /// The command, path or name
+        #[arg(value_name = "ARG")]
+        argument: Option<String>,
+    },
+    /// Accept this project's settings
+    Trust {
+        /// Only list what waits for trust
+        #[arg(long)]
+        show: bool,
+        /// Withdraw trust
+        #[arg(long, conflicts_with = "show")]
+        revoke: bool,
     },
 }
 

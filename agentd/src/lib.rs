@@ -9,11 +9,13 @@ mod history;
 mod http;
 mod images;
 mod paths;
+mod permission;
 mod pipeline;
 mod process;
 mod provider;
 mod rpc;
 mod run;
+mod sandbox;
 mod scope;
 mod server;
 mod session;
@@ -21,6 +23,7 @@ mod settings;
 mod store;
 mod text;
 mod tool;
+mod trust;
 mod workspace;
 
 use std::process::ExitCode;
@@ -37,7 +40,11 @@ struct Arguments {
 }
 
 pub fn main() -> ExitCode {
-    match server::run(Arguments::parse().auto_started) {
+    let outcome = match std::env::args_os().nth(1) {
+        Some(first) if first == sandbox::LAUNCH => Err(sandbox::launch()),
+        _ => server::run(Arguments::parse().auto_started),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("ERROR: {error:#}");

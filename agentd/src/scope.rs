@@ -4,10 +4,18 @@
 use std::{path::Path, sync::Arc};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use protocol::{Locations, Mode, api::RunOptions};
 
 use crate::{
-    http::Clients, process::Environment, provider::Registry, session::Sessions, settings::Settings,
+    http::Clients,
+    permission::{Permissions, Sources},
+    process::Environment,
+    provider::Registry,
+    session::Sessions,
+    settings::Settings,
+    tool::sandboxed::Sandboxed,
+    trust,
     workspace::Workspace,
 };
 
@@ -25,6 +33,9 @@ pub struct Scope {
     /// The caller's, whole. Tools get [`crate::tool::Context::environment`].
     pub environment: Environment,
     pub mode: Mode,
+    pub permissions: Permissions,
+    /// Set up by the run's first sandboxed command.
+    pub sandboxed: Mutex<Option<Arc<Sandboxed>>>,
     /// Without `env`, which is in `environment`.
     pub options: RunOptions,
 }
@@ -38,8 +49,39 @@ impl Scope {
         if options.effort.is_none() {
             options.effort = settings.scalar("effort")?;
         }
-        let mode = options.mode.unwrap_or_default();
-        Ok(Self { shared: shared.clone(), workspace, settings, environment, mode, options })
+        let sources = Sources {
+            workspace: &workspace,
+            settings: &settings,
+            environment: &environment,
+            locations: &shared.locations,
+            follows_project: true,
+        };
+        let permissions = Permissions::load(sources, options.mode)?;
+        let (mode, sandboxed) = (permissions.mode(), Mutex::default());
+        Ok(Self {
+            shared: shared.clone(),
+            workspace,
+            settings,
+            environment,
+            mode,
+            permissions,
+            sandboxed,
+            options,
+        })
+    }
+
+    /// Fails if the project's settings wait for trust. Call it before running a program that they
+    /// name, or sending a key where they say.
+    pub fn require_trust(&self) -> Result<()> {
+        match self.mode {
+            Mode::Yes => Ok(()),
+            _ => trust::require(&self.workspace, &self.settings, &self.shared.locations),
+        }
+    }
+
+    /// Whether the `allowed-tools` and hooks of a command, skill or subagent may be followed.
+    pub fn trusts_file(&self, file: &Path) -> Result<bool> {
+        Ok(self.mode == Mode::Yes || trust::accepts(&self.workspace, &self.shared.locations, file)?)
     }
 
     pub fn models(&self) -> Result<Registry<'_>> {

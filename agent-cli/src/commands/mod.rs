@@ -1,6 +1,7 @@
 //! The subcommands.
 
 mod daemon;
+mod permissions;
 mod proxy;
 mod sessions;
 mod show;
@@ -13,6 +14,7 @@ use crate::{cli::Command, invocation::Invocation};
 pub async fn run(invocation: &Invocation, command: Command) -> Result<()> {
     match command {
         Command::Session(command) => sessions::run(invocation, command).await,
+        Command::Permission(command) => permissions::run(invocation, command).await,
         Command::Daemon(command) => daemon::run(invocation, command).await,
         Command::Proxy => proxy::run(&invocation.locations).await,
     }

@@ -1,28 +1,102 @@
-//! The permission check.
+//! The permission check: the engine's verdict, a hook's word on it, and then the user's.
 
 use anyhow::Result;
-use protocol::{Approval, Decision, Mode, ToolUse};
+use protocol::{Approval, Decision, ToolUse, api::Effect};
 
-use crate::tool::Context;
+use crate::{
+    permission::Verdict,
+    tool::{Context, Tool},
+};
+
+/// What a `PreToolUse` hook said of a call that it did not block.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Advice {
+    #[default]
+    None,
+    /// Skips a question, unless a rule raised it.
+    Allow,
+    /// Raises a question, with this reason.
+    Ask(String),
+}
 
 /// Why the call may not run, if it may not.
-pub async fn check(context: &Context, call: &ToolUse) -> Result<Option<String>> {
+pub async fn check(
+    context: &Context,
+    tool: &dyn Tool,
+    call: &ToolUse,
+    advice: Advice,
+) -> Result<Option<String>> {
     let scope = &context.scope;
-    if scope.mode == Mode::Yes {
-        return Ok(None);
+    let verdict = scope.judge(&call.name, &call.input);
+    let verdict = match (verdict.effect, advice) {
+        (Effect::Ask, Advice::Allow) if verdict.rule.is_none() => return Ok(None),
+        (Effect::Allow | Effect::Ask, Advice::Ask(why)) if scope.mode != protocol::Mode::Yes => {
+            Verdict::new(Effect::Ask, format!("a hook asks: {why}"))
+        }
+        _ => verdict,
+    };
+    match verdict.effect {
+        Effect::Allow => Ok(None),
+        Effect::Deny if verdict.reason.starts_with("bad input") => Ok(Some(verdict.reason)),
+        Effect::Deny => refuse(context, format!("{} is denied: {}", call.name, verdict.reason), ""),
+        Effect::Ask if scope.options.unattended => {
+            let refusal = format!(
+                "{} needs permission, and nobody can be asked: {}",
+                call.name, verdict.reason
+            );
+            refuse(context, refusal, &remedy(&verdict))
+        }
+        Effect::Ask => ask(context, tool, call, verdict).await,
     }
-    if scope.options.unattended {
-        let refusal = format!("{} needs permission; pass --yes to allow it", call.name);
+}
+
+fn refuse(context: &Context, refusal: String, remedy: &str) -> Result<Option<String>> {
+    let refusal = format!("{refusal}.{remedy}");
+    if context.scope.options.unattended {
         context.session.notice(&refusal)?;
-        return Ok(Some(refusal));
     }
+    Ok(Some(refusal))
+}
+
+fn remedy(verdict: &Verdict) -> String {
+    match verdict.remedy.join(", ") {
+        rules if rules.is_empty() => {
+            " The user can approve it in the terminal UI, or pass --yes.".into()
+        }
+        rules => format!(" The user can add {rules} to \"allow\" in .agent/settings.local.json."),
+    }
+}
+
+async fn ask(
+    context: &Context,
+    tool: &dyn Tool,
+    call: &ToolUse,
+    verdict: Verdict,
+) -> Result<Option<String>> {
+    let Context { session, scope, cancel, .. } = context;
     let approval = Approval {
         tool_use_id: call.id.clone(),
         tool: call.name.clone(),
         input: call.input.clone(),
-        reason: "no rule allows it".into(),
+        reason: verdict.reason,
+        rules: verdict.remedy.clone(),
+        diff: tool.preview(context, &call.input).await,
         ..Approval::default()
     };
-    let decision = context.session.ask(approval, &context.cancel).await?;
-    Ok((decision == Decision::Deny).then(|| "The user denied this call.".into()))
+    match session.ask(approval, cancel).await? {
+        Decision::Deny if cancel.is_cancelled() => {
+            return Ok(Some("This call never ran: the run was cancelled.".into()));
+        }
+        Decision::Deny => return Ok(Some("The user denied this call.".into())),
+        Decision::Allow => {}
+        Decision::Always if verdict.remedy.is_empty() => {
+            session.notice("allowed this once: no rule can stand for this call")?;
+        }
+        Decision::Always => {
+            if let Err(error) = scope.save_rules(&verdict.remedy) {
+                session.notice(format!("the rule holds for this run only: {error:#}"))?;
+            }
+        }
+    }
+    Ok(None)
 }

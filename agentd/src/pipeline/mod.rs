@@ -64,7 +64,7 @@ impl Pipeline {
         if let Some(problem) = &call.malformed {
             return Ok(Output::error(format!("bad input: the arguments are not JSON: {problem}")));
         }
-        if let Some(refusal) = gate::check(context, call).await? {
+        if let Some(refusal) = gate::check(context, tool, call, gate::Advice::None).await? {
             return Ok(Output::error(refusal));
         }
         let seq = context.session.record(Event::ToolStarted {

@@ -10,7 +10,7 @@ use jsonrpsee::{
 use protocol::{ErrorCode, PROTOCOL, VERSION, api::*};
 
 use super::connection::Connection;
-use crate::{daemon::Daemon, run::Work, scope::Scope, workspace};
+use crate::{daemon::Daemon, permission, run::Work, scope::Scope, trust, workspace};
 
 pub fn methods(daemon: Arc<Daemon>) -> Methods {
     let mut api = Api(RpcModule::from_arc(daemon));
@@ -65,7 +65,16 @@ pub fn methods(daemon: Arc<Daemon>) -> Methods {
 
     api.waiting(|ListModels { cwd, env, model, probe }, daemon| async move {
         let scope = Scope::resolve(&daemon.shared, &cwd, RunOptions { env, ..Default::default() })?;
+        let probe = probe && scope.require_trust().is_ok();
         Ok(scope.models()?.list(model.as_deref(), probe).await)
+    });
+    api.slow(|Check { cwd, tool, argument, mode, env }, daemon| {
+        let options = RunOptions { env, mode, ..Default::default() };
+        permission::check(&Scope::resolve(&daemon.shared, &cwd, options)?, &tool, &argument)
+    });
+    api.slow(|request: Trust, daemon| {
+        let scope = Scope::resolve(&daemon.shared, &request.cwd, RunOptions::default())?;
+        trust::status(&request, &scope.workspace, &scope.settings, &[], &daemon.shared.locations)
     });
 
     api.0

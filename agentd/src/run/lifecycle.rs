@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Agent, bill::Bill, compaction::Keep, setup};
 use crate::{
     images,
+    permission::UNSANDBOXED,
     provider::Model,
     scope::{Scope, Shared},
     session::{Session, Ticket},
@@ -44,7 +45,10 @@ impl Run {
         let scope = Scope::resolve(shared, &session.record.cwd, options)?;
         let model = match work {
             Work::Shell { .. } => None,
-            _ => Some(setup::model(&scope, scope.options.model.as_deref())?),
+            _ => {
+                scope.require_trust()?;
+                Some(setup::model(&scope, scope.options.model.as_deref())?)
+            }
         };
         Ok(Self { work, scope, model })
     }
@@ -147,7 +151,7 @@ pub(super) fn ending(ticket: &Ticket, outcome: Result<String>, bill: &Bill) -> R
 
 /// A command that the user typed needs no permission and passes no hook.
 async fn shell(context: &Context, command: &str, id: &str) -> Result<String> {
-    let input = json!({"command": command});
+    let input = json!({"command": command, UNSANDBOXED: true});
     let output = Bash.run(&Call { context, id, input: &input, seq: 0 }).await?.content;
     let text = format!("I ran this in the shell:\n$ {command}\n{output}");
     let typed = Some(format!("!{command}"));

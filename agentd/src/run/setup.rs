@@ -31,6 +31,12 @@ impl Agent {
         for notice in settings.notices().into_iter().chain(provider::notices(settings)) {
             context.session.notice(notice)?;
         }
+        context
+            .scope
+            .permissions
+            .notices
+            .iter()
+            .try_for_each(|text| context.session.notice(text))?;
         let system = system::prompt(system::ENGINEER, &context.scope, &context.session);
         let agent =
             Self { model, system, pipeline: Pipeline::new(context, tool::built_in()), bill };

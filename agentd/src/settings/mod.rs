@@ -8,7 +8,7 @@ use anyhow::Result;
 use protocol::Locations;
 use serde::de::DeserializeOwned;
 
-pub use layer::{Dialect, Layer, Level};
+pub use layer::{Dialect, Layer, Level, SYNTAX};
 
 use crate::workspace::Workspace;
 

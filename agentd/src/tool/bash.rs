@@ -1,6 +1,10 @@
 //! Runs a shell command.
 
-use std::time::{Duration, Instant};
+use std::{
+    process::Command,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context as _, Result};
 use async_trait::async_trait;
@@ -8,10 +12,12 @@ use protocol::{CALL_MARKER, Event};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Call, Output, Tool, capture::Capture};
+use super::{Call, Context, Output, Tool, capture::Capture, sandboxed::Sandboxed};
 use crate::{
     conversation::ToolSpec,
-    process::{Exit, Job},
+    permission::UNSANDBOXED,
+    process::{Environment, Exit, Job},
+    sandbox, text,
 };
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 600.0;
@@ -52,6 +58,10 @@ impl Tool for Bash {
                 "properties": {
                     "command": {"type": "string"},
                     "timeout": {"type": "number", "description": "Seconds, default 600"},
+                    UNSANDBOXED: {
+                        "type": "boolean",
+                        "description": "Only after the sandbox blocked it: asks the user",
+                    },
                 },
                 "required": ["command"],
             }),
@@ -65,13 +75,14 @@ impl Tool for Bash {
         let timeout = timeout.context("bad input: timeout must be a positive number of seconds")?;
 
         let context = call.context;
-        let mut command = context.environment.shell(&input.command, &context.scope.workspace.cwd);
-        command.envs(UNATTENDED).env(CALL_MARKER, context.session.call_marker(call.seq));
+        let (command, sandboxed) = command(call, &input.command)?;
         let job = Job::new(command).merge_stderr().timeout(timeout).cancel_on(&context.cancel);
 
         let mut capture = Capture::new(&context.scope.shared.locations);
         let mut live = LiveOutput::new(call);
+        let mut was_refused = false;
         let exit = job.run(|_, bytes| {
+            was_refused = was_refused || sandboxed.is_some() && sandbox::shows_refusal(bytes);
             capture.push(bytes);
             live.push(bytes);
         });
@@ -81,8 +92,33 @@ impl Tool for Bash {
             Exit::TimedOut => format!("timed out after {seconds} s and was killed"),
             Exit::Cancelled => "interrupted: the run was cancelled; it may have had effects".into(),
         };
-        Ok(Output { is_error: !footer.is_empty(), ..Output::text(capture.finish(&footer)) })
+        let is_error = !footer.is_empty();
+        let mut ending = String::new();
+        if let Some(sandboxed) = sandboxed {
+            sandboxed.report_changes(context)?;
+            if was_refused || is_error && sandbox::needs_network(&input.command) {
+                ending += sandbox::EXPLANATION;
+            }
+        }
+        text::append_line(&mut ending, &footer);
+        Ok(Output { is_error, ..Output::text(capture.finish(&ending)) })
     }
+}
+
+/// The shell for `script`, in the sandbox if the run has one and the call did not ask to leave it.
+fn command(call: &Call, script: &str) -> Result<(Command, Option<Arc<Sandboxed>>)> {
+    let Context { scope, environment, session, .. } = call.context;
+    let (cwd, marker) = (&scope.workspace.cwd, session.call_marker(call.seq));
+    let added = UNATTENDED.into_iter().chain([(CALL_MARKER, &*marker)]);
+    let Some(sandbox) = scope.permissions.sandbox_for(call.input) else {
+        let mut command = environment.shell(script, cwd);
+        command.envs(added);
+        return Ok((command, None));
+    };
+    let sandboxed = Sandboxed::of(scope)?;
+    let mut environment = Environment::clone(environment);
+    environment.variables.extend(added.map(|(name, value)| (name.into(), value.into())));
+    Ok((sandbox.shell(&environment, script, cwd, sandboxed.temporary())?, Some(sandboxed)))
 }
 
 struct LiveOutput<'a> {

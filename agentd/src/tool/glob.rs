@@ -51,7 +51,7 @@ impl Tool for Glob {
                 listing.lock().add(path, line);
                 Ok(())
             };
-            let skipped = search::walk(context, &root, Some(&pattern), || list)?;
+            let skipped = search::walk(context, "glob", &root, Some(&pattern), || list)?;
             Ok(Output::text(listing.into_inner().finish(&skipped)))
         };
         call.context.look(work).await

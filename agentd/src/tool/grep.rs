@@ -72,7 +72,7 @@ fn grep(context: &Context, root: &Path, input: &Input) -> Result<String> {
     let glob = input.glob.as_deref().filter(|glob| !glob.is_empty());
     let pattern = glob.map(|glob| Pattern::new(glob, root)).transpose()?;
     let listing = Mutex::new(Listing::default());
-    let skipped = search::walk(context, root, pattern.as_ref(), || {
+    let skipped = search::walk(context, "grep", root, pattern.as_ref(), || {
         let searcher = SearcherBuilder::new()
             .line_terminator(LineTerminator::crlf())
             .binary_detection(BinaryDetection::quit(0))

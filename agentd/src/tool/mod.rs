@@ -8,6 +8,7 @@ mod edit;
 mod glob;
 mod grep;
 mod read;
+pub mod sandboxed;
 mod search;
 mod write;
 

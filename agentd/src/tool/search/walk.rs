@@ -11,11 +11,6 @@ use ignore::{DirEntry, WalkBuilder, WalkState};
 use super::Pattern;
 use crate::{files, paths, tool::Context};
 
-/// Judges the files that a search comes upon, by their absolute paths with links resolved.
-fn may_read(_context: &Context) -> Result<impl Fn(&Path) -> bool + Sync> {
-    Ok(|_: &Path| true)
-}
-
 /// What a walk had to leave out.
 #[derive(Default)]
 pub struct Skipped {
@@ -37,6 +32,7 @@ impl Skipped {
 /// not ignore and that fit `pattern`. Each thread gets a visitor of its own.
 pub fn walk<V: FnMut(&DirEntry) -> Result<()> + Send>(
     context: &Context,
+    tool: &'static str,
     root: &Path,
     pattern: Option<&Pattern>,
     new_visitor: impl Fn() -> V,
@@ -46,7 +42,7 @@ pub fn walk<V: FnMut(&DirEntry) -> Result<()> + Send>(
     if !root.metadata().with_context(failure)?.is_dir() {
         files::open(root).with_context(failure)?;
     }
-    let may_read = may_read(context)?;
+    let may_read = context.scope.search_filter(tool, root);
     // The root is what the call named, so it has passed the permission check.
     let is_allowed = |entry: &DirEntry| {
         let may_follow = || paths::real(entry.path()).is_ok_and(|target| may_read(&target));
