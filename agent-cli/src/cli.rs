@@ -97,6 +97,11 @@ pub enum Command {
     Daemon(DaemonCommand),
     /// Join stdin and stdout to the daemon's socket
     Proxy,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(hide = true)]
+    Man,
 }
 
 #[derive(Subcommand)]

@@ -1,6 +1,7 @@
 //! The subcommands.
 
 mod daemon;
+mod manual;
 mod permissions;
 mod proxy;
 mod sessions;
@@ -17,6 +18,8 @@ pub async fn run(invocation: &Invocation, command: Command) -> Result<()> {
         Command::Permission(command) => permissions::run(invocation, command).await,
         Command::Daemon(command) => daemon::run(invocation, command).await,
         Command::Proxy => proxy::run(&invocation.locations).await,
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man => manual::man_page(),
     }
 }
 

@@ -56,7 +56,17 @@ impl Housekeeping {
                 // A failure here is the disk's, and the next run will report it.
                 let store = &daemon.sessions().store;
                 while daemon.runs.is_empty() && store.index_some().unwrap_or(false) {}
+                release_memory();
             });
         }
+    }
+}
+
+/// glibc keeps what large runs have freed until it is asked to give it back.
+fn release_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code, reason = "malloc_trim has no preconditions")]
+    unsafe {
+        libc::malloc_trim(0);
     }
 }
