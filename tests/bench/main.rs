@@ -2,6 +2,7 @@
 //! floors that the system sets. `docs/performance.md` explains the figures.
 #![allow(dead_code)]
 
+mod https;
 mod load;
 mod measure;
 mod peers;
@@ -13,8 +14,13 @@ use measure::Bench;
 
 type Area = (&'static str, fn(&Bench));
 
-const AREAS: &[Area] =
-    &[("race", race::run), ("sessions", sessions::run), ("scale", scale::run), ("load", load::run)];
+const AREAS: &[Area] = &[
+    ("race", race::run),
+    ("sessions", sessions::run),
+    ("scale", scale::run),
+    ("https", https::run),
+    ("load", load::run),
+];
 
 fn main() {
     peers::isolate();

@@ -72,8 +72,8 @@ impl Agent {
             messages.push(instruction.clone());
             let request = Request { messages: &messages, ..request };
             let progress = |event| {
-                if matches!(event, Event::Retrying { .. }) {
-                    self.session().announce(event);
+                if matches!(event, Event::Retrying { .. } | Event::Notice { .. }) {
+                    self.report(event);
                 }
             };
             problem = match self.call(&request, &progress).await? {

@@ -19,7 +19,7 @@ impl Agent {
             session.deliver_steering()?;
             let messages = session.history(|history| history.messages.clone());
             let request = Request { messages: &messages, ..self.empty_request() };
-            match self.call(&request, &|event| session.announce(event)).await? {
+            match self.call(&request, &|event| self.report(event)).await? {
                 Ok(reply) => {
                     session.record(Event::AssistantMessage(reply.clone()))?;
                     return Ok(reply);
@@ -54,6 +54,15 @@ impl Agent {
         let turn = self.bill.reserve()?;
         let reply = cancel.run_until_cancelled(self.model.complete(request, progress)).await;
         Ok(reply.context("the run was cancelled")?.inspect(|reply| turn.pay(reply.usage)))
+    }
+
+    /// Passes on what the provider says during a call.
+    pub(super) fn report(&self, event: Event) {
+        match event {
+            // If this cannot be saved, neither can the reply, and that ends the run.
+            Event::Notice { text } => drop(self.session().notice(text)),
+            progress => self.session().announce(progress),
+        }
     }
 
     pub(super) fn empty_request(&self) -> Request<'_> {
