@@ -92,6 +92,10 @@ pub enum Command {
     Session(SessionCommand),
     #[command(flatten)]
     Permission(PermissionCommand),
+    /// Write a first .agent/ for this project
+    Init,
+    /// Show the settings, skills, commands, agents and hooks in force
+    Config,
     /// Start, stop or look at the daemon
     #[command(subcommand)]
     Daemon(DaemonCommand),

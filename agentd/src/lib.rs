@@ -4,14 +4,17 @@
 
 mod conversation;
 mod daemon;
+mod extensions;
 mod files;
 mod history;
+mod hooks;
 mod http;
 mod images;
 mod paths;
 mod permission;
 mod pipeline;
 mod process;
+mod project;
 mod provider;
 mod rpc;
 mod run;

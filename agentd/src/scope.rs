@@ -1,17 +1,23 @@
 //! What a run knows of its caller. It is settled when the run starts, shared with its subagents,
 //! and never stored.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use anyhow::Result;
 use parking_lot::Mutex;
 use protocol::{Locations, Mode, api::RunOptions};
 
 use crate::{
+    extensions::{self, Catalog},
+    hooks::Hooks,
     http::Clients,
     permission::{Permissions, Sources},
     process::Environment,
-    provider::Registry,
+    provider::{self, Registry},
     session::Sessions,
     settings::Settings,
     tool::sandboxed::Sandboxed,
@@ -24,6 +30,7 @@ pub struct Shared {
     pub locations: Locations,
     pub sessions: Sessions,
     pub http: Clients,
+    pub definitions: extensions::Cache,
 }
 
 pub struct Scope {
@@ -38,6 +45,12 @@ pub struct Scope {
     pub sandboxed: Mutex<Option<Arc<Sandboxed>>>,
     /// Without `env`, which is in `environment`.
     pub options: RunOptions,
+    pub hooks: Hooks,
+    pub catalog: Catalog,
+    /// What the `model` of an agent may stand for.
+    pub model_aliases: BTreeMap<String, String>,
+    /// Why the run is to end, once a hook has asked for that.
+    pub halt: OnceLock<String>,
 }
 
 impl Scope {
@@ -59,6 +72,10 @@ impl Scope {
         let permissions = Permissions::load(sources, options.mode)?;
         let (mode, sandboxed) = (permissions.mode(), Mutex::default());
         Ok(Self {
+            hooks: Hooks::load(&settings)?,
+            catalog: Catalog::load(&workspace, &shared.locations, &shared.definitions),
+            model_aliases: settings.map("model_aliases")?,
+            halt: OnceLock::new(),
             shared: shared.clone(),
             workspace,
             settings,
@@ -82,6 +99,15 @@ impl Scope {
     /// Whether the `allowed-tools` and hooks of a command, skill or subagent may be followed.
     pub fn trusts_file(&self, file: &Path) -> Result<bool> {
         Ok(self.mode == Mode::Yes || trust::accepts(&self.workspace, &self.shared.locations, file)?)
+    }
+
+    /// What is wrong in the set-up, but not enough to refuse a run.
+    pub fn notices(&self) -> impl Iterator<Item = String> {
+        let own = [&self.permissions.notices, &self.hooks.notices, &self.catalog.notices]
+            .into_iter()
+            .flatten()
+            .cloned();
+        self.settings.notices().into_iter().chain(provider::notices(&self.settings)).chain(own)
     }
 
     pub fn models(&self) -> Result<Registry<'_>> {

@@ -28,3 +28,31 @@ pub fn nearest<'a>(typo: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 pub fn new_id() -> String {
     format!("{:016x}", fastrand::u64(..))
 }
+
+/// `text` with its white space collapsed, cut after about `bytes`.
+pub fn single_line(text: &str, bytes: usize) -> String {
+    let mut line = String::with_capacity(text.len().min(bytes));
+    for word in text.split_whitespace() {
+        line.extend([if line.is_empty() { "" } else { " " }, word]);
+        if line.len() > bytes {
+            return format!("{}…", head(&line, bytes).trim_end());
+        }
+    }
+    line
+}
+
+/// The end of an error about an unknown name: what could have been meant.
+pub fn choices<'a>(typo: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    const MAX_NAMES: usize = 10;
+    let mut known: Vec<_> = known.into_iter().collect();
+    let hint =
+        nearest(typo, known.iter().copied()).map(|near| format!("did you mean \"{near}\"? "));
+    known.sort_by_cached_key(|name| (strsim::levenshtein(head(typo, 200), name), *name));
+    known.dedup();
+    let more = if known.len() > MAX_NAMES { ", …" } else { "" };
+    known.truncate(MAX_NAMES);
+    match known.is_empty() {
+        true => "there are none".into(),
+        false => format!("{}known: {}{more}", hint.unwrap_or_default(), known.join(", ")),
+    }
+}

@@ -32,6 +32,16 @@ impl Workspace {
             cwd,
         })
     }
+
+    /// The root of the repository, or else the working directory.
+    pub fn top(&self) -> &Path {
+        self.repository.as_ref().unwrap_or(&self.cwd)
+    }
+
+    /// The working directory and each folder above it, up to [`Self::top`].
+    pub fn folders_upwards(&self) -> impl Iterator<Item = &Path> {
+        self.cwd.ancestors().take_while(|folder| folder.starts_with(self.top()))
+    }
 }
 
 /// Resolves a folder that a client named.

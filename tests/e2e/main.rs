@@ -5,6 +5,7 @@ mod bash;
 mod compaction;
 mod conversation;
 mod daemon;
+mod extending;
 mod files;
 mod headless;
 mod load;

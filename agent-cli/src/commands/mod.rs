@@ -1,5 +1,6 @@
 //! The subcommands.
 
+mod config;
 mod daemon;
 mod manual;
 mod permissions;
@@ -16,6 +17,8 @@ pub async fn run(invocation: &Invocation, command: Command) -> Result<()> {
     match command {
         Command::Session(command) => sessions::run(invocation, command).await,
         Command::Permission(command) => permissions::run(invocation, command).await,
+        Command::Init => config::init(invocation).await,
+        Command::Config => config::show(invocation).await,
         Command::Daemon(command) => daemon::run(invocation, command).await,
         Command::Proxy => proxy::run(&invocation.locations).await,
         Command::Completions { shell } => manual::completions(shell),

@@ -42,7 +42,12 @@ impl Daemon {
         let sessions = Sessions::open(&locations.store())?;
         let program = std::env::current_exe().ok();
         Ok(Arc::new(Self {
-            shared: Arc::new(Shared { locations, sessions, http: Default::default() }),
+            shared: Arc::new(Shared {
+                locations,
+                sessions,
+                definitions: Default::default(),
+                http: Default::default(),
+            }),
             stopping: CancellationToken::new(),
             runs: TaskTracker::new(),
             connections: TaskTracker::new(),

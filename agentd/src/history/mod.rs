@@ -51,8 +51,8 @@ pub struct History {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct OpenRun {
     pub id: String,
-    turns: u64,
-    usage: Usage,
+    pub turns: u64,
+    pub usage: Usage,
 }
 
 impl OpenRun {

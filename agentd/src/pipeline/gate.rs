@@ -4,20 +4,10 @@ use anyhow::Result;
 use protocol::{Approval, Decision, ToolUse, api::Effect};
 
 use crate::{
+    hooks::Advice,
     permission::Verdict,
     tool::{Context, Tool},
 };
-
-/// What a `PreToolUse` hook said of a call that it did not block.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Advice {
-    #[default]
-    None,
-    /// Skips a question, unless a rule raised it.
-    Allow,
-    /// Raises a question, with this reason.
-    Ask(String),
-}
 
 /// Why the call may not run, if it may not.
 pub async fn check(

@@ -2,6 +2,7 @@
 //! it ends with a result.
 
 mod gate;
+mod hooks;
 
 use std::sync::Arc;
 
@@ -11,6 +12,8 @@ use protocol::{Event, ToolResult, ToolUse};
 
 use crate::{
     conversation::ToolSpec,
+    hooks::Occasion,
+    text,
     tool::{Call, Context, Output, Tool, capture},
 };
 
@@ -19,12 +22,14 @@ pub struct Pipeline {
     tools: Vec<Arc<dyn Tool>>,
     /// In the order of `tools`.
     pub specs: Vec<ToolSpec>,
+    /// The name of the agent whose calls these are, unless it is the top one.
+    subagent: Option<String>,
 }
 
 impl Pipeline {
-    pub fn new(context: Context, tools: Vec<Arc<dyn Tool>>) -> Self {
+    pub fn new(context: Context, tools: Vec<Arc<dyn Tool>>, subagent: Option<String>) -> Self {
         let specs = tools.iter().map(|tool| tool.spec()).collect();
-        Self { context, tools, specs }
+        Self { context, tools, specs, subagent }
     }
 
     /// Runs the calls of one reply. It fails only if the session cannot be saved.
@@ -45,7 +50,7 @@ impl Pipeline {
 
     async fn run(&self, call: &ToolUse) -> Result<()> {
         // The end of the run closes the calls that never started.
-        if self.context.cancel.is_cancelled() {
+        if self.context.cancel.is_cancelled() || self.ensure_not_halted().is_err() {
             return Ok(());
         }
         let Output { content, is_error, images, file } = self.output_of(call).await?;
@@ -64,7 +69,13 @@ impl Pipeline {
         if let Some(problem) = &call.malformed {
             return Ok(Output::error(format!("bad input: the arguments are not JSON: {problem}")));
         }
-        if let Some(refusal) = gate::check(context, tool, call, gate::Advice::None).await? {
+        let verdict = self.fire(Occasion::BeforeCall(call.into())).await?;
+        if let Some(reason) = verdict.block.or(verdict.halt) {
+            return Ok(Output::error(reason));
+        }
+        let changed = verdict.input.map(|input| ToolUse { input, ..call.clone() });
+        let call = changed.as_ref().unwrap_or(call);
+        if let Some(refusal) = gate::check(context, tool, call, verdict.advice).await? {
             return Ok(Output::error(refusal));
         }
         let seq = context.session.record(Event::ToolStarted {
@@ -73,8 +84,14 @@ impl Pipeline {
             input: call.input.clone(),
         })?;
         let output = tool.run(&Call { context, id: &call.id, input: &call.input, seq }).await;
-        let mut output = output.unwrap_or_else(|error| Output::error(format!("{error:#}")));
-        output.content = capture::cap(output.content, &context.scope.shared.locations);
-        Ok(output)
+        let output = output.unwrap_or_else(|error| Output::error(format!("{error:#}")));
+        let locations = &context.scope.shared.locations;
+        let (mut content, is_error) = (capture::cap(output.content, locations), output.is_error);
+        let after =
+            self.fire(Occasion::AfterCall { call: call.into(), content: &content, is_error });
+        for addition in verdict.additions.iter().chain(&after.await?.additions) {
+            text::append_line(&mut content, addition);
+        }
+        Ok(Output { content: capture::cap(content, locations), ..output })
     }
 }

@@ -10,7 +10,7 @@ use jsonrpsee::{
 use protocol::{ErrorCode, PROTOCOL, VERSION, api::*};
 
 use super::connection::Connection;
-use crate::{daemon::Daemon, permission, run::Work, scope::Scope, trust, workspace};
+use crate::{daemon::Daemon, permission, project, run::Work, scope::Scope, trust, workspace};
 
 pub fn methods(daemon: Arc<Daemon>) -> Methods {
     let mut api = Api(RpcModule::from_arc(daemon));
@@ -46,6 +46,9 @@ pub fn methods(daemon: Arc<Daemon>) -> Methods {
         Ok(Pruned { removed: daemon.sessions().prune(older_than_ms)? })
     });
 
+    api.slow(|config: Config, daemon| project::describe(&daemon.shared, config));
+    api.slow(|Init { cwd }, daemon| project::init(&cwd, &daemon.shared.locations));
+
     api.quick(prompt);
     api.quick(|Shell { session_id, command, options }, daemon, connection| {
         let session = daemon.sessions().get(&session_id)?;
@@ -74,7 +77,14 @@ pub fn methods(daemon: Arc<Daemon>) -> Methods {
     });
     api.slow(|request: Trust, daemon| {
         let scope = Scope::resolve(&daemon.shared, &request.cwd, RunOptions::default())?;
-        trust::status(&request, &scope.workspace, &scope.settings, &[], &daemon.shared.locations)
+        let granting = project::granting(&scope);
+        trust::status(
+            &request,
+            &scope.workspace,
+            &scope.settings,
+            &granting,
+            &daemon.shared.locations,
+        )
     });
 
     api.0

@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, bill::Bill, compaction::Keep, setup};
+use super::{Agent, bill::Bill, command, compaction::Keep, setup};
 use crate::{
     images,
     permission::UNSANDBOXED,
@@ -43,6 +43,9 @@ impl Run {
         options: RunOptions,
     ) -> Result<Self> {
         let scope = Scope::resolve(shared, &session.record.cwd, options)?;
+        if let Work::Prompt { text, .. } = &work {
+            command::find(&scope.catalog, text)?;
+        }
         let model = match work {
             Work::Shell { .. } => None,
             _ => {

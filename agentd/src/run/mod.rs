@@ -1,13 +1,17 @@
 //! The loop: ask the model, run its calls, and repeat until it answers.
 
 mod bill;
+mod command;
 mod compaction;
 mod lifecycle;
+mod prompt;
 mod setup;
+mod stop;
+mod subagent;
 mod system;
 mod turn;
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicU32};
 
 use anyhow::{Result, bail, ensure};
 use protocol::{Block, Event, Source, StopReason, ToolResult, ToolUse, UserMessage, text_of};
@@ -28,6 +32,8 @@ pub struct Agent {
     system: String,
     pipeline: Pipeline,
     bill: Arc<Bill>,
+    /// How often it had an answer and was told to go on.
+    sent_back: AtomicU32,
 }
 
 impl Agent {
@@ -68,11 +74,6 @@ impl Agent {
             }
             answer.clear();
         }
-    }
-
-    /// Whether the run may end with `answer`. If not, the conversation says why.
-    async fn may_stop(&self, _answer: &str) -> Result<bool> {
-        Ok(self.session().close_steering())
     }
 
     fn tell(&self, text: &str) -> Result<()> {

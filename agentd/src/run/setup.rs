@@ -1,17 +1,29 @@
 //! Assembling an agent: the one place that knows which features a loop is given.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
-use protocol::{Event, Image, Source, UserMessage};
 
-use super::{Agent, bill::Bill, system};
+use super::{Agent, bill::Bill, subagent::Task, system};
 use crate::{
     pipeline::Pipeline,
-    provider::{self, Model},
+    project,
+    provider::Model,
     scope::Scope,
-    tool::{self, Context},
+    tool::{self, Context, Tool},
 };
+
+/// What a loop is given, and hands down to its subagents.
+#[derive(Clone)]
+pub(super) struct Equipment {
+    /// All but `task`, which is made anew for each loop.
+    pub tools: Vec<Arc<dyn Tool>>,
+    pub may_delegate: bool,
+    /// How many loops there are above this one.
+    pub depth: usize,
+    pub instructions: Arc<[(PathBuf, String)]>,
+    pub bill: Arc<Bill>,
+}
 
 /// The model called `name`, or the default one.
 pub fn model(scope: &Scope, name: Option<&str>) -> Result<Model> {
@@ -26,27 +38,46 @@ pub fn model(scope: &Scope, name: Option<&str>) -> Result<Model> {
 
 impl Agent {
     /// The agent that the user talks to.
-    pub(super) async fn top(context: Context, model: Model, bill: Arc<Bill>) -> Result<Self> {
-        let settings = &context.scope.settings;
-        for notice in settings.notices().into_iter().chain(provider::notices(settings)) {
+    pub(super) async fn top(mut context: Context, model: Model, bill: Arc<Bill>) -> Result<Self> {
+        let scope = context.scope.clone();
+        let instructions = project::instructions(&scope);
+        for notice in scope.notices().chain(instructions.notices) {
             context.session.notice(notice)?;
         }
-        context
-            .scope
-            .permissions
-            .notices
-            .iter()
-            .try_for_each(|text| context.session.notice(text))?;
-        let system = system::prompt(system::ENGINEER, &context.scope, &context.session);
-        let agent =
-            Self { model, system, pipeline: Pipeline::new(context, tool::built_in()), bill };
+        hide_keys_of_subagents(&mut context);
+        let mut tools = tool::built_in();
+        tools.push(Arc::new(tool::skill::Skill));
+        let instructions = instructions.files.into();
+        let equipment = Equipment { tools, may_delegate: true, depth: 0, instructions, bill };
+        Self::assemble(context, model, system::ENGINEER, None, equipment)
+    }
+
+    pub(super) fn assemble(
+        context: Context,
+        model: Model,
+        role: &str,
+        subagent: Option<&str>,
+        equipment: Equipment,
+    ) -> Result<Self> {
+        let Equipment { mut tools, instructions, bill, .. } = equipment.clone();
+        if equipment.may_delegate {
+            tools.push(Arc::new(Task { parent: equipment, model: model.name.clone() }));
+        }
+        let pipeline = Pipeline::new(context, tools, subagent.map(str::to_owned));
+        let system = system::prompt(role, &instructions, &pipeline);
+        let agent = Self { model, system, pipeline, bill, sent_back: Default::default() };
         agent.note_prefix()?;
         Ok(agent)
     }
+}
 
-    /// Adds the user's prompt to the conversation.
-    pub(super) async fn submit(&self, text: String, images: Vec<Image>) -> Result<()> {
-        let message = UserMessage { images, ..UserMessage::new(Source::Prompt, text) };
-        self.session().record(Event::UserMessage(message)).map(drop)
+/// An agent may name a model of another provider, whose key is then in use too.
+fn hide_keys_of_subagents(context: &mut Context) {
+    let scope = &context.scope;
+    let names = scope.catalog.agents.iter().filter_map(|agent| agent.model(&scope.model_aliases));
+    for name in names.collect::<BTreeSet<_>>() {
+        if let Ok(Model { key_variable: Some(key), .. }) = model(scope, Some(name)) {
+            Arc::make_mut(&mut context.environment).variables.remove(&key);
+        }
     }
 }

@@ -16,7 +16,7 @@ impl Agent {
         let mut ways_to_shrink = [Keep::RecentTurns, Keep::Nothing].into_iter();
         let mut may_drop_reasoning = true;
         loop {
-            session.deliver_steering()?;
+            self.deliver_steering().await?;
             let messages = session.history(|history| history.messages.clone());
             let request = Request { messages: &messages, ..self.empty_request() };
             match self.call(&request, &|event| self.report(event)).await? {
@@ -51,6 +51,7 @@ impl Agent {
         progress: Progress<'_>,
     ) -> Result<Result<AssistantMessage, Failure>> {
         let cancel = &self.pipeline.context.cancel;
+        self.pipeline.ensure_not_halted()?;
         let turn = self.bill.reserve()?;
         let reply = cancel.run_until_cancelled(self.model.complete(request, progress)).await;
         Ok(reply.context("the run was cancelled")?.inspect(|reply| turn.pay(reply.usage)))

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use protocol::Event;
+use protocol::{Event, Usage};
 
 pub use queue::Ticket;
 pub use registry::Sessions;
@@ -44,6 +44,7 @@ struct State {
     /// The first is the one that is going.
     runs: Vec<queue::Entry>,
     questions: Vec<approvals::Question>,
+    was_prompted: bool,
 }
 
 impl Session {
@@ -100,6 +101,18 @@ impl Session {
     /// Reads the history. Only a run may call this.
     pub fn history<T>(&self, read: impl FnOnce(&History) -> T) -> T {
         read(self.state.lock().history.as_ref().expect("a run has loaded the history"))
+    }
+
+    /// The replies of the run that is going, and their usage.
+    pub fn spent(&self) -> (u64, Usage) {
+        let state = self.state.lock();
+        let run = state.history.as_ref().and_then(|history| history.open_run.as_ref());
+        run.map(|run| (run.turns, run.usage)).unwrap_or_default()
+    }
+
+    /// Notes a prompt, and returns whether it is the first since a client took the session up.
+    pub fn mark_prompted(&self) -> bool {
+        !std::mem::replace(&mut self.state.lock().was_prompted, true)
     }
 
     /// Keeps what a rewind needs to undo a change. Call it before making the change.

@@ -63,11 +63,12 @@ impl Session {
         Ok(Some(run_id))
     }
 
-    /// Moves the steering that has come into the conversation.
-    pub fn deliver_steering(&self) -> Result<()> {
-        self.deliver_steering_locked(&mut self.state.lock())
+    /// The oldest steering that waits. Recording it as a user message ends its wait.
+    pub fn next_steering(&self) -> Option<String> {
+        self.history(|history| history.steering.front().cloned())
     }
 
+    /// Moves the steering that a run leaves behind into the conversation.
     pub(super) fn deliver_steering_locked(&self, state: &mut State) -> Result<()> {
         while let Some(text) = state.history.as_ref().and_then(|history| history.steering.front()) {
             let message = UserMessage::new(Source::Steering, text);

@@ -2,7 +2,10 @@
 
 mod layer;
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+};
 
 use anyhow::Result;
 use protocol::Locations;
@@ -21,9 +24,13 @@ const KEYS: &[&str] = &[
     "hooks",
     "mcpServers",
     "model",
+    "model_aliases",
     "permissions",
     "providers",
 ];
+
+/// The keys of Claude Code's settings that count here.
+pub const CLAUDE_KEYS: &[&str] = &["disableAllHooks", "hooks", "permissions"];
 
 static BUILT_IN: LazyLock<Arc<Layer>> = LazyLock::new(|| {
     let text = include_str!("built_in.json").to_owned();
@@ -70,6 +77,15 @@ impl Settings {
     /// The value of a top-level key in the highest layer that sets it.
     pub fn scalar<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         self.own_layers().rev().find_map(|layer| layer.get(&[key]).transpose()).transpose()
+    }
+
+    /// The object under a top-level key, merged by its own keys.
+    pub fn map<T: DeserializeOwned>(&self, key: &str) -> Result<BTreeMap<String, T>> {
+        let mut merged = BTreeMap::new();
+        for layer in self.own_layers() {
+            merged.extend(layer.get::<BTreeMap<_, _>>(&[key])?.unwrap_or_default());
+        }
+        Ok(merged)
     }
 
     pub fn notices(&self) -> Vec<String> {

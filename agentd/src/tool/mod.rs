@@ -7,9 +7,11 @@ mod change;
 mod edit;
 mod glob;
 mod grep;
-mod read;
+pub mod read;
 pub mod sandboxed;
 mod search;
+pub mod skill;
+mod take_up;
 mod write;
 
 use std::{

@@ -175,7 +175,9 @@ impl<'a> History<'a> {
             |file: std::fs::Metadata| file.ctime().abs_diff(file.mtime()) > ARCHIVE_GAP_SECONDS;
         if self.has_remote {
             Some(REMOTE)
-        } else if self.own.foreign_files.contains(file) || file.metadata().is_ok_and(is_unpacked) {
+        } else if self.own.foreign_files.contains(file)
+            || [file.metadata(), file.symlink_metadata()].into_iter().flatten().any(is_unpacked)
+        {
             Some(ARCHIVE)
         } else {
             self.is_from_outer(file).then_some(SANDBOX)

@@ -1,0 +1,176 @@
+//! Hooks: the user's programs, run at set points of a run. They are written in two forms, ours and
+//! Claude Code's; the form decides what a hook is told and how its reply is read, and nothing else.
+
+mod config;
+mod flat;
+mod matcher;
+mod nested;
+mod runner;
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use protocol::{Mode, ToolUse};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+pub use config::Hooks;
+
+use crate::{process::Environment, settings::Layer, workspace::Workspace};
+use matcher::Matcher;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    SessionStart,
+    UserPromptSubmit,
+    PreToolUse,
+    PostToolUse,
+    SubagentStop,
+    Stop,
+}
+
+impl Event {
+    const ALL: [(&str, Self); 6] = [
+        ("SessionStart", Self::SessionStart),
+        ("UserPromptSubmit", Self::UserPromptSubmit),
+        ("PreToolUse", Self::PreToolUse),
+        ("PostToolUse", Self::PostToolUse),
+        ("SubagentStop", Self::SubagentStop),
+        ("Stop", Self::Stop),
+    ];
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Debug::fmt(self, formatter)
+    }
+}
+
+#[derive(Clone)]
+pub struct Hook {
+    pub event: Event,
+    pub command: String,
+    /// The file that declares it.
+    pub layer: Arc<Layer>,
+    pub matcher: Matcher,
+    form: Form,
+    /// With these, `command` is a program and no shell is used.
+    arguments: Option<Vec<String>>,
+    /// A permission rule that a call must match.
+    condition: Option<String>,
+    timeout: Duration,
+    /// Nothing waits for it, and its reply is not read.
+    is_async: bool,
+    /// The agent whose front matter declares it, and in whose loops alone it runs.
+    agent: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Flat,
+    Nested,
+}
+
+/// Something that hooks may act on.
+#[derive(Clone, Copy)]
+pub enum Occasion<'a> {
+    SessionStart {
+        is_resumed: bool,
+    },
+    Prompt(&'a str),
+    BeforeCall(Call<'a>),
+    AfterCall {
+        call: Call<'a>,
+        content: &'a str,
+        is_error: bool,
+    },
+    /// `is_repeat` if a hook has already sent this loop back to work.
+    Stop {
+        answer: &'a str,
+        is_repeat: bool,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub id: &'a str,
+    pub tool: &'a str,
+    pub input: &'a Value,
+}
+
+impl<'a> From<&'a ToolUse> for Call<'a> {
+    fn from(call: &'a ToolUse) -> Self {
+        Self { id: &call.id, tool: &call.name, input: &call.input }
+    }
+}
+
+impl Occasion<'_> {
+    fn event(&self, site: &Site) -> Event {
+        match self {
+            Self::SessionStart { .. } => Event::SessionStart,
+            Self::Prompt(_) => Event::UserPromptSubmit,
+            Self::BeforeCall(_) => Event::PreToolUse,
+            Self::AfterCall { .. } => Event::PostToolUse,
+            Self::Stop { .. } if site.subagent.is_some() => Event::SubagentStop,
+            Self::Stop { .. } => Event::Stop,
+        }
+    }
+
+    fn call(&self) -> Option<Call<'_>> {
+        match self {
+            Self::BeforeCall(call) | Self::AfterCall { call, .. } => Some(*call),
+            _ => None,
+        }
+    }
+
+    fn source(is_resumed: bool) -> &'static str {
+        if is_resumed { "resume" } else { "startup" }
+    }
+}
+
+/// The loop in which an occasion arises.
+pub struct Site<'a> {
+    pub workspace: &'a Workspace,
+    pub environment: &'a Environment,
+    pub cancel: &'a CancellationToken,
+    pub mode: Mode,
+    /// Of the session that the user started.
+    pub session_id: &'a str,
+    /// A subagent's name and the id of its own session.
+    pub subagent: Option<(&'a str, &'a str)>,
+    /// Whether a call matches a permission rule.
+    pub matches_rule: &'a (dyn Fn(&str, Call) -> bool + Sync),
+}
+
+/// What one hook asks for, or all those of an occasion.
+#[derive(Debug, Default, PartialEq)]
+pub struct Verdict {
+    /// Why the call, the prompt or the stop may not go ahead.
+    pub block: Option<String>,
+    pub advice: Advice,
+    /// What the call is to run with instead.
+    pub input: Option<Value>,
+    /// For the model.
+    pub additions: Vec<String>,
+    /// For the user.
+    pub notices: Vec<String>,
+    /// Why the whole run is to end.
+    pub halt: Option<String>,
+}
+
+/// What a hook says of a call that it does not block. The greater wins.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Advice {
+    #[default]
+    None,
+    /// Skips a question, unless a rule raised it.
+    Allow,
+    /// Raises a question, with this reason.
+    Ask(String),
+}
+
+/// How a hook's process ended.
+struct Finished {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
