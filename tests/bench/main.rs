@@ -2,6 +2,7 @@
 //! floors that the system sets. `docs/performance.md` explains the figures.
 #![allow(dead_code)]
 
+mod files;
 mod https;
 mod load;
 mod measure;
@@ -20,6 +21,7 @@ const AREAS: &[Area] = &[
     ("scale", scale::run),
     ("https", https::run),
     ("load", load::run),
+    ("files", files::run),
 ];
 
 fn main() {
