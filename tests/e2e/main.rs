@@ -9,6 +9,7 @@ mod extending;
 mod files;
 mod headless;
 mod load;
+mod neovim;
 mod recovery;
 mod sessions;
 mod sharing;
