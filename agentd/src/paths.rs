@@ -42,6 +42,7 @@ pub fn resolve(path: &str, cwd: &Path, home: Option<&str>) -> Result<PathBuf> {
 
 /// [`resolve`] for a path that is absolute already.
 pub fn real(path: &Path) -> Result<PathBuf> {
+    ensure!(path.is_absolute(), "{} is not an absolute path", path.display());
     let mut resolved = PathBuf::new();
     follow(&mut resolved, path, &mut 0)
         .with_context(|| format!("{} leads through a loop of symbolic links", path.display()))?;

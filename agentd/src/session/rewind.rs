@@ -88,7 +88,7 @@ fn apply(undos: &BTreeMap<PathBuf, Undo>) -> Result<()> {
 
 fn put(path: &Path, content: &Content) -> Result<()> {
     match content {
-        Some(bytes) => files::replace(path, bytes, 0o600),
+        Some(bytes) => files::replace_real(path, bytes, 0o600),
         None => fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display())),
     }
 }

@@ -80,7 +80,7 @@ impl Plan {
         if snapshot.before.as_ref() != Some(&bytes) {
             context.session.save_snapshot(&snapshot)?;
             let umask = context.environment.umask.unwrap_or(DEFAULT_UMASK);
-            files::replace(&snapshot.path, &bytes, 0o666 & !umask)?;
+            files::replace_real(&snapshot.path, &bytes, 0o666 & !umask)?;
         }
         let file = FileState { path: snapshot.path, version: snapshot.after, diff };
         Ok(Output { file: Some(file), ..Output::text(report) })
@@ -103,7 +103,7 @@ impl Plan {
 }
 
 fn load(path: &Path) -> Result<Option<Vec<u8>>> {
-    let Some(file) = files::open(path)? else { return Ok(None) };
+    let Some(file) = files::open_real(path)? else { return Ok(None) };
     ensure_fits(file.metadata()?.len() as usize)?;
     let bytes = files::read_all(file.take(MAX_FILE_BYTES as u64 + 1))?;
     ensure_fits(bytes.len())?;

@@ -1,6 +1,6 @@
 //! Finds lines by a regular expression, with ripgrep's libraries.
 
-use std::{fs::File, path::Path};
+use std::{fs::File, os::unix::fs::OpenOptionsExt, path::Path};
 
 use anyhow::{Result, anyhow};
 use async_trait::async_trait;
@@ -71,11 +71,13 @@ fn grep(context: &Context, root: &Path, input: &Input) -> Result<String> {
     })?;
     let glob = input.glob.as_deref().filter(|glob| !glob.is_empty());
     let pattern = glob.map(|glob| Pattern::new(glob, root)).transpose()?;
+    // A file that the call names is searched to its end, even a log with a NUL in it.
+    let binaries = if root.is_dir() { BinaryDetection::quit(0) } else { BinaryDetection::none() };
     let listing = Mutex::new(Listing::default());
     let skipped = search::walk(context, "grep", root, pattern.as_ref(), || {
         let searcher = SearcherBuilder::new()
             .line_terminator(LineTerminator::crlf())
-            .binary_detection(BinaryDetection::quit(0))
+            .binary_detection(binaries.clone())
             .heap_limit(Some(MAX_LINE_BYTES))
             .build();
         // Each thread gets its own matcher, since sharing one means sharing its cache.
@@ -107,7 +109,10 @@ impl Worker<'_> {
             lines += &format!("{path}:{number}:{}\n", excerpt(&self.matcher, line));
             Ok(lines.len() <= MAX_PAGE_BYTES)
         });
-        let file = Cancellable(File::open(entry.path())?, &self.context.cancel);
+        // The entry may have become a link or a pipe since it was listed.
+        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+        let file = File::options().read(true).custom_flags(flags).open(entry.path())?;
+        let file = Cancellable(file, &self.context.cancel);
         let searched = self.searcher.search_reader(&self.matcher, file, sink);
         if let Some(path) = path {
             self.listing.lock().add(path, lines);

@@ -74,7 +74,7 @@ impl Tool for Read {
 
 /// The version is taken first, so that a change made during the read counts as unseen.
 fn open(context: &Context, path: &Path) -> Result<(File, String)> {
-    let Some(mut file) = files::open(path)? else { bail!("no such file{}", suggestion(path)) };
+    let Some(mut file) = files::open_real(path)? else { bail!("no such file{}", suggestion(path)) };
     let version = match file.metadata()?.len() {
         // No tool changes such a file, so it is not worth reading whole.
         size if size > MAX_FILE_BYTES as u64 => format!("size {size}"),
@@ -105,15 +105,17 @@ fn show(context: &Context, file: &File, input: &Input) -> Result<Output> {
         let image = images::admit(&files::read_all(raw.take(images::MAX_INPUT_BYTES as u64 + 1))?)?;
         return Ok(Output { images: vec![image.image], ..Output::text(image.description) });
     }
-    let start = raw.buffer();
+    let mut decoded =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(raw);
+    let start = files::read_all((&mut decoded).take(files::TELLING_BYTES as u64))?;
     ensure!(
-        !files::is_binary(start) || encoding_rs::Encoding::for_bom(start).is_some(),
+        !files::is_binary(&start),
         "it is a binary file of {} bytes; use a program that knows its format",
         file.metadata()?.len()
     );
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(raw);
     let (first, limit) = (input.offset.unwrap_or(1).max(1), input.limit.unwrap_or(DEFAULT_LINES));
-    page(BufReader::with_capacity(BUFFER_BYTES, decoded), first, limit).map(Output::text)
+    page(BufReader::with_capacity(BUFFER_BYTES, start.chain(decoded)), first, limit)
+        .map(Output::text)
 }
 
 fn page(mut reader: impl BufRead, first: usize, limit: usize) -> Result<String> {

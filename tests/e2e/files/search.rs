@@ -49,11 +49,12 @@ fn grep_reads_text_however_it_was_saved_and_passes_over_the_rest() {
     let elsewhere = world.write(world.home.join("other"), "word\n");
     world.shell("mkfifo pipe; ln -s . cycle; ln -s ~/other link").ok();
 
-    let [all, one, outside, dashes, none] = results(
+    let [all, one, named_binary, outside, dashes, none] = results(
         &world,
         [
             grep("^word$", ""),
             grep("(?i)WORD", "crlf"),
+            grep("word", "binary"),
             grep("word", "~"),
             grep("--flag", ""),
             grep("zzz", ""),
@@ -62,6 +63,7 @@ fn grep_reads_text_however_it_was_saved_and_passes_over_the_rest() {
 
     assert_eq!(all, "bom:1:word\ncrlf:2:word\nlatin1:2:word\nutf16:1:word\n");
     assert_eq!(one, "crlf:2:word\n");
+    assert_eq!(named_binary, "binary:2:word\n");
     assert_eq!(outside, format!("{}:1:word\n", elsewhere.display()));
     assert_eq!(dashes, "dashes:1:--flag\n");
     assert!(none.starts_with("No matches"), "{none}");

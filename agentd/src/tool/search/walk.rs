@@ -40,7 +40,7 @@ pub fn walk<V: FnMut(&DirEntry) -> Result<()> + Send>(
     let cwd = &context.scope.workspace.cwd;
     let failure = || format!("cannot search {}", context.shown(root));
     if !root.metadata().with_context(failure)?.is_dir() {
-        files::open(root).with_context(failure)?;
+        files::open_real(root).with_context(failure)?;
     }
     let may_read = context.scope.search_filter(tool, root);
     // The root is what the call named, so it has passed the permission check.
