@@ -24,7 +24,7 @@ pub fn check(scope: &Scope, tool: &str, argument: &str) -> Result<Checked> {
         }
         _ => (tool, json!({"path": argument, "name": argument, "agent": argument})),
     };
-    let Verdict { effect, reason, rule, remedy } =
+    let Verdict { effect, reason, rule, remedy, .. } =
         judge(&permissions, scope.origin(), tool, &input);
     let ignored = refusal.map(|error| format!("the project's allow rules are left out: {error:#}"));
     Ok(Checked {

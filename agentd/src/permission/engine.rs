@@ -1,6 +1,6 @@
 //! The decision: a pure function from rules, mode and request to allow, ask or deny.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use protocol::{Mode, api::Effect};
 
@@ -29,11 +29,13 @@ pub struct Verdict {
     pub rule: Option<Arc<Rule>>,
     /// For `ask`: the rules that together would allow the call. Empty if no rule can.
     pub remedy: Vec<String>,
+    /// For a file tool: the real path that was judged.
+    pub judged_path: Option<PathBuf>,
 }
 
 impl Verdict {
     pub fn new(effect: Effect, reason: impl Into<String>) -> Self {
-        Self { effect, reason: reason.into(), rule: None, remedy: Vec::new() }
+        Self { effect, reason: reason.into(), rule: None, remedy: Vec::new(), judged_path: None }
     }
 
     fn ask(reason: String, remedy: Option<String>) -> Self {
@@ -65,6 +67,9 @@ impl Policy {
                     verdict.remedy.push(rule.clone());
                 }
             }
+        }
+        if let [Need::File(_, target)] = &request.needs[..] {
+            verdict.judged_path = Some(target.real.clone());
         }
         verdict
     }

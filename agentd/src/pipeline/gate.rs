@@ -14,10 +14,10 @@ pub async fn check(
     context: &Context,
     tool: &dyn Tool,
     call: &ToolUse,
+    verdict: Verdict,
     advice: Advice,
 ) -> Result<Option<String>> {
     let scope = &context.scope;
-    let verdict = scope.judge(&call.name, &call.input);
     let verdict = match (verdict.effect, advice) {
         (Effect::Ask, Advice::Allow) if verdict.rule.is_none() => return Ok(None),
         (Effect::Allow | Effect::Ask, Advice::Ask(why)) if scope.mode != protocol::Mode::Yes => {

@@ -75,7 +75,9 @@ impl Pipeline {
         }
         let changed = verdict.input.map(|input| ToolUse { input, ..call.clone() });
         let call = changed.as_ref().unwrap_or(call);
-        if let Some(refusal) = gate::check(context, tool, call, verdict.advice).await? {
+        let mut ruling = context.scope.judge(&call.name, &call.input);
+        let judged_path = ruling.judged_path.take();
+        if let Some(refusal) = gate::check(context, tool, call, ruling, verdict.advice).await? {
             return Ok(Output::error(refusal));
         }
         let seq = context.session.record(Event::ToolStarted {
@@ -83,7 +85,8 @@ impl Pipeline {
             name: call.name.clone(),
             input: call.input.clone(),
         })?;
-        let output = tool.run(&Call { context, id: &call.id, input: &call.input, seq }).await;
+        let output =
+            tool.run(&Call { context, id: &call.id, input: &call.input, seq, judged_path }).await;
         let output = output.unwrap_or_else(|error| Output::error(format!("{error:#}")));
         let locations = &context.scope.shared.locations;
         let (mut content, is_error) = (capture::cap(output.content, locations), output.is_error);

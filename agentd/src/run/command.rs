@@ -107,7 +107,7 @@ async fn run(Script { command, variables }: Script, context: &Context) -> Result
     );
     let mut context = context.clone();
     Arc::make_mut(&mut context.environment).variables.extend(variables);
-    let output = Bash.run(&Call { context: &context, id: "", input: &input, seq: 0 }).await?;
+    let output = Bash.run(&Call::direct(&context, &input)).await?;
     // To grep, diff and their like, 1 is an answer.
     let answer = output.content.strip_suffix("exit code: 1").filter(|_| compares(&command));
     ensure!(!output.is_error || answer.is_some(), "`{command}` failed: {}", output.content);
@@ -132,7 +132,8 @@ async fn attachment(mention: &str, context: &Context) -> Result<Option<String>> 
         context.session.notice(format!("@{mention} was not attached: {}", verdict.reason))?;
         return Ok(None);
     }
-    let output = Read.run(&Call { context, id: "", input: &input, seq: 0 }).await.ok();
+    let call = Call { judged_path: verdict.judged_path, ..Call::direct(context, &input) };
+    let output = Read.run(&call).await.ok();
     let text = output.filter(|output| !output.is_error && output.images.is_empty());
     Ok(text.map(|text| format!("\n\nThe file {mention}:\n{}", text.content)))
 }

@@ -155,7 +155,7 @@ pub(super) fn ending(ticket: &Ticket, outcome: Result<String>, bill: &Bill) -> R
 /// A command that the user typed needs no permission and passes no hook.
 async fn shell(context: &Context, command: &str, id: &str) -> Result<String> {
     let input = json!({"command": command, UNSANDBOXED: true});
-    let output = Bash.run(&Call { context, id, input: &input, seq: 0 }).await?.content;
+    let output = Bash.run(&Call { id, ..Call::direct(context, &input) }).await?.content;
     let text = format!("I ran this in the shell:\n$ {command}\n{output}");
     let typed = Some(format!("!{command}"));
     let message = UserMessage { typed, ..UserMessage::new(Source::Shell, text) };

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::{CANCELLED, Call, Context, Output, parse};
+use super::{CANCELLED, Call, Context, Output};
 use crate::{files, store::Snapshot, text};
 
 /// A change holds the file in memory, and keeps a copy of it in the store.
@@ -38,7 +38,7 @@ pub struct Changed {
 }
 
 pub async fn run<C: Change>(call: &Call<'_>) -> Result<Output> {
-    let (path, change) = (call.context.file_in(call.input)?, call.parse::<C>()?);
+    let (path, change) = (call.file()?, call.parse::<C>()?);
     let context = call.context.clone();
     tokio::task::spawn_blocking(move || {
         let _turn = Turn::wait_for(&path);
@@ -48,7 +48,8 @@ pub async fn run<C: Change>(call: &Call<'_>) -> Result<Output> {
 }
 
 pub async fn preview<C: Change>(context: &Context, input: &Value) -> Option<String> {
-    let (path, change) = (context.file_in(input).ok()?, parse::<C>(input).ok()?);
+    let call = Call::direct(context, input);
+    let (path, change) = (call.file().ok()?, call.parse::<C>().ok()?);
     context.look(|context| Ok(Plan::new(context, path, change)?.diff(context))).await.ok()
 }
 

@@ -41,7 +41,7 @@ impl Tool for Glob {
     }
 
     async fn run(&self, call: &Call<'_>) -> Result<Output> {
-        let (root, input) = (call.context.path_in(call.input)?, call.parse::<Input>()?);
+        let (root, input) = (call.path()?, call.parse::<Input>()?);
         let work = move |context: &Context| {
             let pattern = Pattern::new(&input.pattern, &root)?;
             let listing = Mutex::new(Listing::default());

@@ -57,7 +57,7 @@ impl Tool for Grep {
     }
 
     async fn run(&self, call: &Call<'_>) -> Result<Output> {
-        let (root, input) = (call.context.path_in(call.input)?, call.parse::<Input>()?);
+        let (root, input) = (call.path()?, call.parse::<Input>()?);
         call.context.look(move |context| grep(context, &root, &input).map(Output::text)).await
     }
 }

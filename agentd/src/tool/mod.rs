@@ -82,15 +82,6 @@ impl Context {
         paths::resolve(path, &self.scope.workspace.cwd, self.environment.get("HOME"))
     }
 
-    /// [`Self::path_in`] for a tool that needs a file.
-    fn file_in(&self, input: &Value) -> Result<PathBuf> {
-        let named = paths::named_in(input)?.context("bad input: missing field `file_path`")?;
-        ensure!(!named.ends_with('/'), "{named} names a folder; `glob` lists what is in one");
-        let path = self.path_in(input)?;
-        ensure!(path.to_str().is_some(), "the path {} is not UTF-8; use bash", path.display());
-        Ok(path)
-    }
-
     fn shown(&self, path: &Path) -> String {
         paths::shown(path, &self.scope.workspace.cwd)
     }
@@ -114,16 +105,38 @@ pub struct Call<'a> {
     pub input: &'a Value,
     /// The seq of the event that announced the call.
     pub seq: u64,
+    /// The real path that the permission check allowed, if it judged one.
+    pub judged_path: Option<PathBuf>,
 }
 
-impl Call<'_> {
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        parse(self.input)
+impl<'a> Call<'a> {
+    /// A call that does not come through the pipeline.
+    pub fn direct(context: &'a Context, input: &'a Value) -> Self {
+        Self { context, id: "", input, seq: 0, judged_path: None }
     }
-}
 
-fn parse<T: DeserializeOwned>(input: &Value) -> Result<T> {
-    serde_path_to_error::deserialize(input).map_err(|error| anyhow!("bad input: {error}"))
+    /// The real path to work on. A link may have changed while the user was being asked.
+    fn path(&self) -> Result<PathBuf> {
+        let path = self.context.path_in(self.input)?;
+        ensure!(
+            self.judged_path.as_ref().is_none_or(|judged| *judged == path),
+            "the path has come to lead elsewhere since it was allowed; make the call again"
+        );
+        Ok(path)
+    }
+
+    /// [`Self::path`] for a tool that needs a file.
+    fn file(&self) -> Result<PathBuf> {
+        let named = paths::named_in(self.input)?.context("bad input: missing field `file_path`")?;
+        ensure!(!named.ends_with('/'), "{named} names a folder; `glob` lists what is in one");
+        let path = self.path()?;
+        ensure!(path.to_str().is_some(), "the path {} is not UTF-8; use bash", path.display());
+        Ok(path)
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_path_to_error::deserialize(self.input).map_err(|error| anyhow!("bad input: {error}"))
+    }
 }
 
 #[derive(Debug, Default)]

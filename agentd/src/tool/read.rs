@@ -57,7 +57,7 @@ impl Tool for Read {
     }
 
     async fn run(&self, call: &Call<'_>) -> Result<Output> {
-        let (path, input) = (call.context.file_in(call.input)?, call.parse::<Input>()?);
+        let (path, input) = (call.file()?, call.parse::<Input>()?);
         ensure!(input.limit != Some(0), "bad input: limit must be 1 or more");
         let work = move |context: &Context| {
             let failure = || format!("cannot read {}", context.shown(&path));

@@ -112,6 +112,31 @@ fn a_file_that_was_deleted_or_turned_binary_can_be_written_again() {
 }
 
 #[test]
+fn an_approval_holds_only_for_the_file_that_it_showed() {
+    let world = world!();
+    world.write("shown", "old\n");
+    world.write("other", "old\n");
+    world.shell("ln -s shown link").ok();
+    world.model.script([Reply::calls([edit("link", "old", "new")]), Reply::text("done")]);
+    let mut rpc = world.rpc();
+    let session = rpc.open_session(&world.project);
+    rpc.call("session.prompt", json!({"session_id": session, "text": "go"}));
+    let question = rpc.event("approval_requested");
+    assert_eq!(question["diff"], "--- shown\n+++ shown\n@@ -1 +1 @@\n-old\n+new\n");
+
+    world.shell("ln -sf other link").ok();
+    let id = &question["approval_id"];
+    rpc.call(
+        "approval.answer",
+        json!({"session_id": session, "approval_id": id, "decision": "allow"}),
+    );
+
+    assert!(rpc.event("tool_result")["content"].as_str().unwrap().contains("lead elsewhere"));
+    assert_eq!([world.read("shown"), world.read("other")], ["old\n"; 2]);
+    rpc.event("run_finished");
+}
+
+#[test]
 fn sessions_that_edit_one_file_at_once_lose_nothing() {
     const SESSIONS: usize = 8;
     let world = world!();
