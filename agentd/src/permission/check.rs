@@ -26,9 +26,11 @@ pub fn check(scope: &Scope, tool: &str, argument: &str) -> Result<Checked> {
     };
     let Verdict { effect, reason, rule, remedy, .. } =
         judge(&permissions, scope.origin(), tool, &input);
+    let mode = permissions.policy.lock().mode;
     let ignored = refusal.map(|error| format!("the project's allow rules are left out: {error:#}"));
     Ok(Checked {
         decision: effect,
+        mode,
         reason,
         file: rule.as_ref().map(|rule| rule.file.clone()),
         rule: rule.map(|rule| rule.text.clone()),

@@ -32,6 +32,7 @@ pub fn methods(daemon: Arc<Daemon>) -> Methods {
         Ok(Created { session_id: daemon.sessions().create(&cwd)?.id })
     });
     api.quick(|Get { session_id }, daemon, _| daemon.sessions().describe(&session_id));
+    api.slow(|Total { session_id, until }, daemon| daemon.sessions().total(&session_id, until));
     api.slow(|list: List, daemon| Ok(Sessions { sessions: daemon.sessions().list(&list)? }));
     api.slow(|Fork { session_id }, daemon| {
         Ok(Created { session_id: daemon.sessions().fork(&session_id)?.id })

@@ -10,7 +10,7 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use protocol::{
     ErrorCode, Event,
-    api::{List, SessionInfo, SessionState},
+    api::{List, SessionInfo, SessionState, Totals},
 };
 
 use super::{Parent, Session};
@@ -71,6 +71,21 @@ impl Sessions {
     pub fn describe(&self, id: &str) -> Result<SessionInfo> {
         let record = self.store.find(id)?;
         Ok(describe(record, &self.loaded.lock()))
+    }
+
+    pub fn total(&self, id: &str, until: Option<u64>) -> Result<Totals> {
+        let mut totals = Totals::default();
+        for stored in self.store.run_bounds(self.store.find(id)?.key, until.unwrap_or(u64::MAX))? {
+            match stored.parse() {
+                Event::RunStarted(run) if run.model.is_some() => totals.last_run = Some(run),
+                Event::RunFinished(end) => {
+                    totals.turns += end.turns;
+                    totals.usage += end.usage;
+                }
+                _ => {}
+            }
+        }
+        Ok(totals)
     }
 
     pub fn list(&self, filter: &List) -> Result<Vec<SessionInfo>> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use protocol::{Envelope, Event};
-use rusqlite::params;
+use rusqlite::{Row, params};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Key, Store, now_ms};
@@ -18,6 +18,11 @@ pub struct StoredEvent {
 }
 
 impl StoredEvent {
+    fn read(session: Key, row: &Row) -> Result<Self> {
+        let json = String::from_utf8_lossy(row.get_ref(1)?.as_bytes().unwrap_or_default());
+        Ok(Self { seq: row.get::<_, u64>(0)? - session.event(0), json: json.into_owned() })
+    }
+
     pub fn parse(&self) -> Event {
         serde_json::from_str(&self.json).unwrap_or_else(|_| Event::damaged(self.seq))
     }
@@ -72,12 +77,21 @@ impl Store {
         while bytes < PAGE_BYTES
             && let Some(row) = rows.next()?
         {
-            let json = String::from_utf8_lossy(row.get_ref(1)?.as_bytes().unwrap_or_default());
-            bytes += json.len();
-            let seq = row.get::<_, u64>(0)? - session.event(0);
-            page.push(StoredEvent { seq, json: json.into_owned() });
+            let stored = StoredEvent::read(session, row)?;
+            bytes += stored.json.len();
+            page.push(stored);
         }
         Ok(page)
+    }
+
+    /// The events that start and end runs, up to the seq `until`.
+    pub fn run_bounds(&self, session: Key, until: u64) -> Result<Vec<StoredEvent>> {
+        let db = self.connection.lock();
+        let mut query = db.prepare_cached(
+            r#"SELECT * FROM events WHERE key BETWEEN ? AND ? AND json GLOB '{"type":"run_*'"#,
+        )?;
+        let range = [session.event(0), session.event(until)];
+        query.query_and_then(range, |row| StoredEvent::read(session, row))?.collect()
     }
 
     /// Visits a whole log in order.

@@ -48,6 +48,7 @@ methods! {
 
     "session.create": Create => Created,
     "session.get": Get => SessionInfo,
+    "session.total": Total => Totals,
     "session.list": List => Sessions,
     "session.subscribe": Subscribe => u64,
     "session.unsubscribe": Unsubscribe => bool,

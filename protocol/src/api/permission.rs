@@ -24,6 +24,8 @@ pub struct Check {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Checked {
     pub decision: Effect,
+    /// The mode that the call was judged in.
+    pub mode: Mode,
     pub reason: String,
     /// The rule that decided, if one did.
     #[serde(default, skip_serializing_if = "Option::is_none")]

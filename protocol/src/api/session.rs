@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Approval, Decision, Image, Mode, Variables, is_false};
+use crate::{Approval, Decision, Image, Mode, RunStarted, Usage, Variables, is_false};
 
 /// Creates an empty session.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -52,6 +52,22 @@ impl std::fmt::Display for SessionState {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         self.serialize(formatter)
     }
+}
+
+/// Adds up a session's finished runs, for a client that replays only its latest events.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Total {
+    pub session_id: String,
+    /// Count only the events up to this `seq`.
+    pub until: Option<u64>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Totals {
+    pub turns: u64,
+    pub usage: Usage,
+    /// The start of the last run that had a model.
+    pub last_run: Option<RunStarted>,
 }
 
 /// Lists sessions, the last active first. Those of subagents are left out.
