@@ -13,6 +13,7 @@ use crate::{
     client::Client,
 };
 
+#[derive(Clone)]
 pub struct Invocation {
     /// Absolute, with links resolved.
     pub cwd: PathBuf,

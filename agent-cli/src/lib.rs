@@ -8,15 +8,17 @@ mod headless;
 mod invocation;
 mod output;
 mod transcript;
+mod tui;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
 
-use cli::Cli;
+use cli::{Cli, Command, SessionCommand};
 use failure::Failure;
 use invocation::Invocation;
+use tui::Opening;
 
 pub fn main() -> ExitCode {
     let outcome = match Cli::try_parse() {
@@ -33,7 +35,17 @@ fn run(cli: Cli) -> Result<()> {
     let outcome = runtime.block_on(async {
         match (cli.command, &cli.start.prompt) {
             (None, Some(prompt)) => headless::run(&invocation, &cli.start, prompt).await,
-            (None, None) => Err(Failure::usage("give a prompt with -p")),
+            (None, None) if tui::is_wanted(&invocation) => {
+                tui::run(&invocation, Opening::from(cli.start)).await
+            }
+            (None, None) => Err(Failure::usage(
+                "give a prompt with -p; the terminal UI needs a terminal, and text as the format",
+            )),
+            (Some(Command::Session(SessionCommand::Attach { id })), None)
+                if tui::is_wanted(&invocation) =>
+            {
+                tui::run(&invocation, Opening::Existing(id)).await
+            }
             (Some(command), None) => commands::run(&invocation, command).await,
             (Some(_), Some(_)) => {
                 Err(Failure::usage("-p does not go with a command; quote the prompt"))

@@ -10,6 +10,7 @@ mod peers;
 mod race;
 mod scale;
 mod sessions;
+mod terminal;
 
 use measure::Bench;
 
@@ -22,6 +23,7 @@ const AREAS: &[Area] = &[
     ("https", https::run),
     ("load", load::run),
     ("files", files::run),
+    ("terminal", terminal::run),
 ];
 
 fn main() {

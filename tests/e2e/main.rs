@@ -14,3 +14,4 @@ mod recovery;
 mod sessions;
 mod sharing;
 mod storage;
+mod terminal;

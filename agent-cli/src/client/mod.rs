@@ -39,6 +39,10 @@ impl Client {
         Ok(Self { rpc, daemon })
     }
 
+    pub fn is_connected(&self) -> bool {
+        self.rpc.is_connected()
+    }
+
     pub async fn call<M: Method>(&self, params: M) -> Result<M::Reply> {
         call(&self.rpc, params).await
     }

@@ -28,6 +28,15 @@ const HANDSHAKE_ATTEMPTS: usize = 3;
 
 impl Client {
     pub async fn connect_or_start(locations: &Locations) -> Result<Self> {
+        let note = |problem| output::note(format_args!("notice: {problem}"));
+        Self::connect_or_start_noting(locations, note).await
+    }
+
+    /// `note` is told if the daemon is of another build.
+    pub async fn connect_or_start_noting(
+        locations: &Locations,
+        note: impl FnOnce(String),
+    ) -> Result<Self> {
         let client = Self::reach(locations).await?;
         if client.is_own_build() {
             return Ok(client);
@@ -50,7 +59,7 @@ impl Client {
         );
         ensure!(client.daemon.protocol == PROTOCOL, problem);
         if !client.is_own_build() {
-            output::note(format_args!("notice: {problem}"));
+            note(problem);
         }
         Ok(client)
     }

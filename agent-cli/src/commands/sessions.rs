@@ -1,9 +1,6 @@
 //! The commands that list, steer, copy and delete sessions.
 
-use std::{
-    fmt::Write,
-    time::{Duration, UNIX_EPOCH},
-};
+use std::fmt::Write;
 
 use anyhow::{Context, Result};
 use protocol::{Decision, api::*};
@@ -15,7 +12,7 @@ use crate::{
     client::Client,
     invocation::Invocation,
     output,
-    transcript::{one_line, printable, subject},
+    transcript::{age, one_line, printable, subject},
 };
 
 pub async fn run(invocation: &Invocation, command: SessionCommand) -> Result<()> {
@@ -123,14 +120,4 @@ fn table(sessions: &[SessionInfo], with_folders: bool) -> String {
         }
     }
     table
-}
-
-fn age(time_ms: u64) -> String {
-    let elapsed = (UNIX_EPOCH + Duration::from_millis(time_ms)).elapsed().unwrap_or_default();
-    match elapsed.as_secs() / 60 {
-        0 => "now".into(),
-        minutes @ ..60 => format!("{minutes}m ago"),
-        minutes @ ..1440 => format!("{}h ago", minutes / 60),
-        minutes => format!("{}d ago", minutes / 1440),
-    }
 }

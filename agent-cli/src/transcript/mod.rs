@@ -2,7 +2,10 @@
 
 pub mod markdown;
 
-use std::borrow::Cow;
+use std::{
+    borrow::Cow,
+    time::{Duration, UNIX_EPOCH},
+};
 
 use protocol::Usage;
 use serde_json::Value;
@@ -46,4 +49,14 @@ pub fn bill(turns: u64, usage: &Usage) -> String {
     let cost = usage.cost_usd.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
     let Usage { input_tokens, output_tokens, .. } = usage;
     format!("{turns} turn{plural}, {input_tokens} tokens in{cached}, {output_tokens} out{cost}")
+}
+
+pub fn age(time_ms: u64) -> String {
+    let elapsed = (UNIX_EPOCH + Duration::from_millis(time_ms)).elapsed().unwrap_or_default();
+    match elapsed.as_secs() / 60 {
+        0 => "now".into(),
+        minutes @ ..60 => format!("{minutes}m ago"),
+        minutes @ ..1440 => format!("{}h ago", minutes / 60),
+        minutes => format!("{}d ago", minutes / 1440),
+    }
 }

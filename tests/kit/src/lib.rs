@@ -6,6 +6,7 @@ mod model;
 mod planned;
 mod process;
 mod rpc;
+mod terminal;
 mod world;
 
 use std::time::{Duration, Instant};
@@ -15,6 +16,7 @@ pub use model::{MockModel, Reply, assert_extends, last_results, last_text};
 pub use planned::{Plan, PlannedModel, Visit};
 pub use process::{Outcome, Running, is_alive, kill};
 pub use rpc::Rpc;
+pub use terminal::Terminal;
 pub use world::World;
 
 /// How long a test waits for anything before it fails.
