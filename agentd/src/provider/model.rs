@@ -48,7 +48,8 @@ impl Model {
             }
         };
         reply.model.clone_from(&self.name);
-        let priced = self.prices.map(|prices| prices.cost_of(&reply.usage));
+        let is_counted = reply.usage.input_tokens > 0 || reply.usage.output_tokens > 0;
+        let priced = self.prices.filter(|_| is_counted).map(|prices| prices.cost_of(&reply.usage));
         reply.usage.cost_usd = reply.usage.cost_usd.or(priced);
         Ok(reply)
     }

@@ -18,6 +18,7 @@ struct Spent {
     /// Calls under way, which subagents make side by side.
     pending: u64,
     usage: Usage,
+    has_unknown_cost: bool,
 }
 
 /// The right to make one model call. It counts only if it is paid.
@@ -36,6 +37,9 @@ impl Bill {
                 "the run needs more than its {} turns; raise --max-turns, or go on with --continue",
                 self.max_turns
             );
+        }
+        if self.max_cost.is_some() && spent.has_unknown_cost {
+            bail!("the provider reported no usage, so --max-cost cannot be kept; use --max-turns");
         }
         let cost = spent.usage.cost_usd.unwrap_or(0.0);
         if let Some(max) = self.max_cost.filter(|max| cost >= *max) {
@@ -58,6 +62,7 @@ impl Turn<'_> {
         let mut spent = self.0.spent.lock();
         spent.turns += 1;
         spent.usage += usage;
+        spent.has_unknown_cost |= usage.cost_usd.is_none();
     }
 }
 
