@@ -79,7 +79,12 @@ impl Encoded {
         };
         let known = self.turns.iter();
         let same = known.take_while(|old| groups.next_if(|n| is_same(&old.messages, n)).is_some());
-        self.forget_from(same.count());
+        let same = same.count();
+        if same == 0 && !self.turns.is_empty() {
+            // A compaction has given the turns new places.
+            self.images_from = 0;
+        }
+        self.forget_from(same);
         for group in groups {
             let turn = self.encode(group, &encode);
             self.turns.push(turn);

@@ -6,6 +6,8 @@ mod endpoint;
 mod rejection;
 mod responses;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use std::time::Duration;
@@ -14,7 +16,7 @@ use async_trait::async_trait;
 use backon::ExponentialBuilder;
 use bytes::Bytes;
 use parking_lot::Mutex;
-use protocol::{AssistantMessage, Event};
+use protocol::{AssistantMessage, Event, StopReason};
 use serde_json::{Map, Value};
 
 pub use endpoint::Endpoint;
@@ -82,9 +84,11 @@ impl Remote {
         let mut state = self.state.lock();
         if let Some(cap) = state.cap.filter(|_| rejection::blames_cap(message)) {
             // Where it may be left out, the server picks the largest that fits.
-            let needs_cap = self.endpoint.wire.needs_cap();
-            state.cap =
-                if needs_cap { Some(Some(cap / 2).filter(|cap| *cap >= MIN_CAP)?) } else { None };
+            let lower = self.endpoint.wire.needs_cap().then_some(cap / 2);
+            if lower.is_some_and(|lower| lower < MIN_CAP) {
+                return None;
+            }
+            state.cap = lower;
             return Some(format!("the server refused max_tokens of {cap}; asking for less"));
         }
         let is_about_images =
@@ -120,7 +124,13 @@ impl Provider for Remote {
             let body = self.body(request);
             let bytes = body.iter().map(Bytes::len).sum();
             match self.endpoint.stream(body, progress).await {
-                Ok(reply) => {
+                Ok(mut reply) => {
+                    // llama.cpp's Responses endpoint calls a reply complete that it cut off.
+                    if self.state.lock().cap == Some(reply.usage.output_tokens)
+                        && reply.stop_reason != StopReason::Refusal
+                    {
+                        reply.stop_reason = StopReason::MaxTokens;
+                    }
                     if let Some(text) = self.truncation(request, bytes, reply.usage.input_tokens) {
                         progress(Event::Notice { text });
                     }

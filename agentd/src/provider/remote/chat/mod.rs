@@ -85,7 +85,8 @@ fn user(prompts: &[Said]) -> Option<Value> {
 }
 
 fn assistant(target: &Target, content: &[Block], ids: &[String], origin: Origin) -> Value {
-    let mut message = json!({"role": "assistant", "content": text_of(content)});
+    let text = Some(text_of(content)).filter(|text| !text.is_empty());
+    let mut message = json!({"role": "assistant", "content": text});
     // DeepSeek demands the field even on turns that are not its own.
     if target.model.starts_with("deepseek-") {
         message["reasoning_content"] = "".into();

@@ -94,8 +94,7 @@ impl Decoder for Reply {
     fn finish(mut self: Box<Self>) -> Result<AssistantMessage, Failure> {
         let stop_reason = match &*self.finish_reason {
             _ if self.is_refusal => StopReason::Refusal,
-            "" | "stop" | "tool_calls" | "function_call" | "eos" => StopReason::EndTurn,
-            "length" | "model_length" => StopReason::MaxTokens,
+            "length" | "model_length" | "max_tokens" => StopReason::MaxTokens,
             "content_filter" => StopReason::Refusal,
             "error" | "abort" | "insufficient_system_resource" => {
                 let reason = self.finish_reason;
@@ -103,7 +102,7 @@ impl Decoder for Reply {
                     "the server gave up on the reply: {reason}"
                 )));
             }
-            other => StopReason::Other(other.to_owned()),
+            _ => StopReason::EndTurn,
         };
         let reasoning = self.reasoning_block();
         let text = Some(self.text).filter(|text| !text.is_empty()).map(Block::text);
