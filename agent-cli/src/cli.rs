@@ -96,6 +96,14 @@ pub enum Command {
     Init,
     /// Show the settings, skills, commands, agents and hooks in force
     Config,
+    /// List the models that can be used
+    Models {
+        /// Ask no provider's server for its list
+        #[arg(long)]
+        offline: bool,
+    },
+    /// Check the daemon, settings, trust, model, key and sandbox
+    Doctor,
     /// Start, stop or look at the daemon
     #[command(subcommand)]
     Daemon(DaemonCommand),

@@ -2,7 +2,9 @@
 
 mod config;
 mod daemon;
+mod doctor;
 mod manual;
+mod models;
 mod permissions;
 mod proxy;
 mod sessions;
@@ -19,6 +21,8 @@ pub async fn run(invocation: &Invocation, command: Command) -> Result<()> {
         Command::Permission(command) => permissions::run(invocation, command).await,
         Command::Init => config::init(invocation).await,
         Command::Config => config::show(invocation).await,
+        Command::Models { offline } => models::run(invocation, offline).await,
+        Command::Doctor => doctor::run(invocation).await,
         Command::Daemon(command) => daemon::run(invocation, command).await,
         Command::Proxy => proxy::run(&invocation.locations).await,
         Command::Completions { shell } => manual::completions(shell),
