@@ -7,6 +7,7 @@ mod https;
 mod load;
 mod measure;
 mod peers;
+mod providers;
 mod race;
 mod scale;
 mod sessions;
@@ -21,6 +22,7 @@ const AREAS: &[Area] = &[
     ("sessions", sessions::run),
     ("scale", scale::run),
     ("https", https::run),
+    ("providers", providers::run),
     ("load", load::run),
     ("files", files::run),
     ("terminal", terminal::run),

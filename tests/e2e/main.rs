@@ -10,6 +10,7 @@ mod files;
 mod headless;
 mod load;
 mod neovim;
+mod providers;
 mod recovery;
 mod sessions;
 mod sharing;
