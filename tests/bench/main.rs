@@ -9,6 +9,7 @@ mod measure;
 mod peers;
 mod providers;
 mod race;
+mod safety;
 mod scale;
 mod sessions;
 mod terminal;
@@ -23,6 +24,7 @@ const AREAS: &[Area] = &[
     ("scale", scale::run),
     ("https", https::run),
     ("providers", providers::run),
+    ("safety", safety::run),
     ("load", load::run),
     ("files", files::run),
     ("terminal", terminal::run),

@@ -12,6 +12,7 @@ mod load;
 mod neovim;
 mod providers;
 mod recovery;
+mod safety;
 mod sessions;
 mod sharing;
 mod storage;

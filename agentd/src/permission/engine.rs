@@ -148,9 +148,7 @@ impl Case<'_> {
 
     /// In the sandbox, a script that cannot be read matters only if it could hide from a rule.
     fn doubt(&self, why: &str) -> Option<Verdict> {
-        let is_at_stake = |rule: &&Arc<Rule>| {
-            rule.restricts() && (rule.binds_command(self.tool) || Access::of(&rule.tool).is_some())
-        };
+        let is_at_stake = |rule: &&Arc<Rule>| rule.restricts() && rule.binds_command(self.tool);
         match self.policy.rules.iter().find(is_at_stake) {
             Some(rule) => Some(unsure(why, rule)),
             None if self.is_sandboxed => None,

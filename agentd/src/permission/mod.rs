@@ -65,6 +65,10 @@ impl Permissions {
         self.sandbox.as_ref().filter(|_| input[UNSANDBOXED] != true)
     }
 
+    pub fn leaves_sandbox(&self, tool: &str, input: &Value) -> bool {
+        tool == "bash" && self.sandbox.is_some() && self.sandbox_for(input).is_none()
+    }
+
     /// Lets the run read a skill's folder, wherever it is.
     pub fn allow_reading(&self, folder: &Path) {
         if self.mode() != Mode::Yes {
@@ -197,8 +201,8 @@ fn judge(permissions: &Permissions, origin: Origin, tool: &str, input: &Value) -
         return Verdict::new(Effect::Allow, "mode yes allows everything");
     }
     let is_sandboxed = tool == "bash" && permissions.sandbox_for(input).is_some();
-    let leaves_sandbox = tool == "bash" && permissions.sandbox.is_some() && !is_sandboxed;
-    match Request::new(if leaves_sandbox { UNSANDBOXED } else { tool }, input, origin) {
+    let tool = if permissions.leaves_sandbox(tool, input) { UNSANDBOXED } else { tool };
+    match Request::new(tool, input, origin) {
         Ok(request) => policy.judge(&request, is_sandboxed),
         Err(error) => Verdict::new(Effect::Deny, format!("{error:#}")),
     }

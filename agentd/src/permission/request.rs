@@ -14,7 +14,8 @@ use super::{
 use crate::paths;
 
 /// Of the folders that a script may be in when it opens a file.
-const MAX_FOLDERS: usize = 32;
+const MAX_FOLDERS: usize = 16;
+const MAX_FILES: usize = 256;
 
 #[derive(Debug)]
 pub struct Request {
@@ -107,7 +108,11 @@ impl Origin<'_> {
 }
 
 fn script_needs(source: &str, origin: Origin) -> Vec<Need> {
-    let Script { mut commands, files, doubt } = Script::parse(source);
+    let Script { mut commands, mut files, mut doubt } = Script::parse(source);
+    if files.len() > MAX_FILES {
+        files.truncate(MAX_FILES);
+        doubt = Some("it names too many files");
+    }
     if commands.iter().all(|command| command.is_implied) {
         commands.push(Command::default());
     }
@@ -139,8 +144,11 @@ fn folders_entered(files: &[(FileUse, Word)], origin: Origin) -> (Vec<PathBuf>, 
     let mut folders = vec![origin.cwd.to_owned()];
     let mut are_all_known = true;
     for (_, word) in files.iter().filter(|(usage, _)| *usage == FileUse::Entered) {
+        if folders.len() > MAX_FOLDERS {
+            return (folders, false);
+        }
         for from in folders.clone() {
-            match locate(word, &from, origin).filter(|_| folders.len() < MAX_FOLDERS) {
+            match locate(word, &from, origin) {
                 // The shell undoes `..` by name, and the system by the real parent.
                 Some(Target { named, real }) => {
                     for folder in [named, real] {

@@ -1,7 +1,7 @@
 //! The permission check: the engine's verdict, a hook's word on it, and then the user's.
 
 use anyhow::Result;
-use protocol::{Approval, Decision, ToolUse, api::Effect};
+use protocol::{Approval, Decision, Mode, ToolUse, api::Effect};
 
 use crate::{
     hooks::Advice,
@@ -18,16 +18,17 @@ pub async fn check(
     advice: Advice,
 ) -> Result<Option<String>> {
     let scope = &context.scope;
+    let is_firm =
+        verdict.rule.is_some() || scope.permissions.leaves_sandbox(&call.name, &call.input);
     let verdict = match (verdict.effect, advice) {
-        (Effect::Ask, Advice::Allow) if verdict.rule.is_none() => return Ok(None),
-        (Effect::Allow | Effect::Ask, Advice::Ask(why)) if scope.mode != protocol::Mode::Yes => {
+        (Effect::Ask, Advice::Allow) if !is_firm => return Ok(None),
+        (Effect::Allow | Effect::Ask, Advice::Ask(why)) if scope.mode != Mode::Yes => {
             Verdict::new(Effect::Ask, format!("a hook asks: {why}"))
         }
         _ => verdict,
     };
     match verdict.effect {
         Effect::Allow => Ok(None),
-        Effect::Deny if verdict.reason.starts_with("bad input") => Ok(Some(verdict.reason)),
         Effect::Deny => refuse(context, format!("{} is denied: {}", call.name, verdict.reason), ""),
         Effect::Ask if scope.options.unattended => {
             let refusal = format!(

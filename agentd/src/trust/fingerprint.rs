@@ -19,6 +19,7 @@ pub fn of(path: &Path) -> String {
     }
     match small_file(path) {
         Some(bytes) => digest(bytes),
+        None if path.is_dir() => "folder".into(),
         None => path.metadata().map_or(String::new(), |file| changed_at(&file).to_string()),
     }
 }

@@ -146,7 +146,11 @@ impl<'a> History<'a> {
         // No baseline tells what the sandbox of a folder above did here: only times do.
         let nested =
             watch::watched(&self.workspace.project).filter(|file| self.is_from_outer(file));
-        let nested = nested.map(|file| change(&file));
+        let left = self.outer.iter().filter(|record| record.folders.contains(&self.workspace.cwd));
+        let left = left.map(|record| {
+            (Claim::whole(&record.project, "its settings no longer apply here"), SANDBOX)
+        });
+        let nested = nested.map(|file| change(&file)).chain(left);
         let claims = claims::of_project(settings, self.workspace).into_iter().filter_map(|claim| {
             let why =
                 if changed.contains(&&*claim.file) { SANDBOX } else { self.origin(&claim.file)? };

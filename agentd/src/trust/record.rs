@@ -11,7 +11,7 @@ use protocol::{Locations, digest, locations::create_private_folder};
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint;
-use crate::{files, sandbox};
+use crate::{files, sandbox, workspace::Workspace};
 
 /// Beyond this, the oldest two spans become one.
 const MAX_SPANS: usize = 200;
@@ -32,6 +32,9 @@ pub struct Record {
     /// The fingerprints from before the sandbox: of every watched file while it is busy, and
     /// afterwards of those that it changed.
     pub baseline: BTreeMap<PathBuf, String>,
+    /// The working directories of the sandbox while it is busy, and afterwards those that it made
+    /// part of another project, by adding or removing a `.git`.
+    pub folders: BTreeSet<PathBuf>,
     /// Since when a sandboxed process may have been alive.
     pub busy_since: Option<i64>,
     /// The earlier spans of time in which one was.
@@ -94,6 +97,10 @@ impl<'a> Records<'a> {
         {
             record.busy_since = None;
             record.spans.push((start, self.now()?));
+            let has_left = |cwd: &PathBuf| {
+                Workspace::open(cwd, self.locations).is_ok_and(|now| now.project != project)
+            };
+            record.folders.retain(has_left);
             if record.spans.len() > MAX_SPANS {
                 let (oldest, _) = record.spans.remove(0);
                 record.spans[0].0 = oldest;

@@ -27,6 +27,7 @@ impl Watch {
         let mut record = records.load(&project)?;
         record.had_remote |= workspace.repository.as_deref().is_some_and(git::has_remote);
         record.busy_since = Some(record.busy_since.map_or_else(|| records.now(), Ok)?);
+        record.folders.insert(workspace.cwd.clone());
         for file in watched(&project).chain(scripts.iter().cloned()) {
             record.baseline.entry(file).or_insert_with_key(|file| fingerprint::of(file));
         }

@@ -11,6 +11,8 @@ use tree_sitter::{Node, Parser};
 pub use word::Word;
 
 const MAX_CHARACTERS: usize = 10_000;
+/// The grammar takes quadratic time over a pipeline that it cannot finish.
+const MAX_BARS: usize = 500;
 /// Of scripts inside scripts, as with `sh -c`.
 const MAX_NESTING: usize = 3;
 
@@ -52,7 +54,9 @@ impl Script {
     }
 
     fn add_source(&mut self, source: &str, nesting: usize) {
-        if nesting > MAX_NESTING || source.chars().nth(MAX_CHARACTERS).is_some() {
+        let is_long =
+            source.chars().nth(MAX_CHARACTERS).is_some() || source.matches('|').count() > MAX_BARS;
+        if is_long || nesting > MAX_NESTING {
             return self.doubt("it is too long or nests too deep");
         }
         let tree = syntax_tree(source);

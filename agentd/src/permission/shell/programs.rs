@@ -53,6 +53,10 @@ pub fn implied(words: &[Word]) -> Result<Vec<Vec<Word>>, &'static str> {
     if starts.len() > MAX_WRAPPER_WORDS {
         return Err("it runs too many other commands");
     }
+    // `xargs` adds arguments that nobody has seen.
+    let has_more =
+        words[..words.len().min(MAX_WRAPPER_WORDS)].iter().any(|word| word.program() == "xargs");
+    let words = &[words, has_more.then(|| Word::computed("$@")).as_slice()].concat()[..];
     let tails = starts.into_iter().map(|start| &words[start..]).filter(|tail| tail[0].is_literal);
     let plain_git = tails.clone().chain([words]).filter_map(without_git_options);
     Ok(tails.map(<[Word]>::to_vec).chain(plain_git).collect())
