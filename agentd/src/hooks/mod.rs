@@ -162,7 +162,7 @@ pub struct Verdict {
 pub enum Advice {
     #[default]
     None,
-    /// Skips a question, unless a rule raised it.
+    /// Skips a question, unless a rule raised it or the call would leave the sandbox.
     Allow,
     /// Raises a question, with this reason.
     Ask(String),
