@@ -16,7 +16,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::{cli::Format, invocation::Invocation};
 use app::{App, Effect};
@@ -90,7 +90,8 @@ async fn interact(
                 None => return Ok(()),
             },
             () = sleep_until(wake) => app.wake(),
-            Some(update) = link.next() => {
+            update = link.next() => {
+                let update = update.context("the UI hit a bug; `agent attach` opens it again")?;
                 app.resize(Terminal::size());
                 app.update(update);
                 link.ready().take(MAX_UPDATES_PER_FRAME).for_each(|update| app.update(update));

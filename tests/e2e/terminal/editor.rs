@@ -95,6 +95,7 @@ fn the_users_editor_gets_the_draft_and_the_terminal() {
     ui.keys("second\r").sees("❯ first second").keys("\r").sees("reply 1");
 
     assert_eq!(prompts(&world), ["first second"]);
+    ui.keys("chord\x18\x05").sees("editing chord");
 }
 
 #[test]

@@ -98,10 +98,10 @@ fn a_cloned_project_runs_nothing_until_it_is_trusted() {
     let mut ui = world.terminal(&[]);
 
     ui.sees("Trust this project?").sees("touch hooked").keys("n").sees("Not trusted");
-    ui.keys("hello\r").sees("Trust this project?");
+    ui.paste("!touch made\rwas pasted").keys("\r").sees("Trust this project?");
     assert!(!world.exists("hooked"));
     ui.keys("y").sees("reply 1");
 
-    assert!(world.exists("hooked"));
+    assert!(world.exists("hooked") && !world.exists("made"));
     world.run(&["-p", "trusted now"]).ok();
 }

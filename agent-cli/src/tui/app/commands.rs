@@ -81,7 +81,7 @@ impl App {
         self.complete_again();
     }
 
-    pub(super) fn dispatch(&mut self, text: String) {
+    fn dispatch(&mut self, text: String) {
         let must_wait = text.starts_with('/') && self.commands.own.is_none();
         if must_wait || !self.commands.waiting.is_empty() {
             return self.commands.waiting.push_back(text);
@@ -123,7 +123,7 @@ impl App {
         });
     }
 
-    fn run(&self, work: Work, typed: &str) {
+    pub(super) fn run(&self, work: Work, typed: &str) {
         self.request(Request::Run {
             work,
             typed: typed.into(),

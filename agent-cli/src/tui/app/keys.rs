@@ -12,6 +12,7 @@ use crate::tui::{
     view::Place,
 };
 
+const CHORD: &str = "Press ctrl-e to open $EDITOR";
 const ONCE_MORE: &str = "Press ctrl-c again to leave";
 
 impl App {
@@ -51,6 +52,8 @@ impl App {
 
     fn press(&mut self, key: Key) {
         let hint = self.hint.take();
+        let is_chord = hint == Some(CHORD) && key == Key::Edit(Edit::Move(Motion::LineEnd));
+        let key = if is_chord { Key::OpenEditor } else { key };
         match key {
             Key::Suspend => self.effects.push_back(Effect::Suspend),
             Key::ClearScreen => self.effects.push_back(Effect::ClearScreen),
@@ -85,6 +88,7 @@ impl App {
                 self.hint =
                     (!self.scrollback.unfold(place)).then_some("There is no call left to show");
             }
+            Key::Prefix => self.hint = Some(CHORD),
             Key::Tab => self.complete(),
             Key::Suspend | Key::ClearScreen => {}
         }

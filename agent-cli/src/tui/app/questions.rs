@@ -7,7 +7,7 @@ use protocol::{Decision, api::TrustStatus};
 use super::{App, Effect};
 use crate::tui::{
     input::{AnswerGuard, Edit, Key},
-    link::Request,
+    link::{Request, Work},
     state::Entry,
     view::{Asking, Question},
 };
@@ -20,7 +20,7 @@ pub(super) struct Questions {
     pub guard: AnswerGuard,
     pub trust: Option<TrustStatus>,
     /// What the daemon refused for want of trust.
-    pub awaiting_trust: Vec<String>,
+    pub awaiting_trust: Vec<(Work, String)>,
     turn: Option<Turn>,
 }
 
@@ -144,7 +144,7 @@ impl App {
                 "Not trusted, so nothing runs here. The next prompt asks again.".into(),
             ));
             let refused = std::mem::take(&mut self.questions.awaiting_trust);
-            refused.iter().for_each(|typed| self.restore(typed));
+            refused.iter().for_each(|(_, typed)| self.restore(typed));
         }
         self.next_question();
     }

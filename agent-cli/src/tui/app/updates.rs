@@ -12,7 +12,7 @@ use super::{App, Effect};
 use crate::{
     transcript::one_line,
     tui::{
-        link::{Request, Update},
+        link::{Request, Update, Work},
         state::{Entry, State},
         view::{help, text::counted},
     },
@@ -45,7 +45,7 @@ impl App {
                     )));
                 }
             }
-            Update::Refused { typed, error } => self.refused(typed, &error),
+            Update::Refused { work, typed, error } => self.refused(work, typed, &error),
             Update::Rewound(rewound) => self.rewound(rewound),
             Update::Sessions(sessions) => self.fill_board(sessions),
             Update::Config(config) => self.learn_commands(config.as_deref()),
@@ -134,9 +134,9 @@ impl App {
         self.request(Request::DefaultMode);
     }
 
-    fn refused(&mut self, typed: String, error: &Error) {
+    fn refused(&mut self, work: Work, typed: String, error: &Error) {
         if ErrorCode::of(error) == ErrorCode::Untrusted {
-            self.questions.awaiting_trust.push(typed);
+            self.questions.awaiting_trust.push((work, typed));
             return self.request(Request::Trust(None));
         }
         self.complain(error);
@@ -147,7 +147,7 @@ impl App {
         self.questions.trust = (!status.trusted && self.mode() != Mode::Yes).then_some(status);
         if self.questions.trust.is_none() {
             let refused = std::mem::take(&mut self.questions.awaiting_trust);
-            refused.into_iter().for_each(|typed| self.dispatch(typed));
+            refused.into_iter().for_each(|(work, typed)| self.run(work, &typed));
         }
     }
 

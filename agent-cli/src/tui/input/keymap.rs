@@ -18,6 +18,8 @@ pub enum Key {
     NextMode,
     SearchHistory,
     OpenEditor,
+    /// Followed by Ctrl-E, it opens the editor, as in a shell.
+    Prefix,
     Unfold,
     ClearScreen,
     Suspend,
@@ -52,6 +54,7 @@ pub fn key_of(event: KeyEvent) -> Option<Key> {
         (CTRL, Char('l')) => return Some(Key::ClearScreen),
         (CTRL, Char('o')) => return Some(Key::Unfold),
         (CTRL, Char('r')) => return Some(Key::SearchHistory),
+        (CTRL, Char('x')) => return Some(Key::Prefix),
         (CTRL, Char('z')) => return Some(Key::Suspend),
 
         (_, KeyCode::Enter) | (CTRL, Char('j')) => Insert('\n'),

@@ -55,6 +55,7 @@ pub enum Request {
     Trust(Option<String>),
 }
 
+#[derive(Clone)]
 pub enum Work {
     Prompt { steer: bool },
     Shell { command: String },
@@ -75,6 +76,7 @@ pub enum Update {
         is_queued: bool,
     },
     Refused {
+        work: Work,
         typed: String,
         error: Error,
     },

@@ -107,12 +107,12 @@ impl Worker {
             Request::Run { work, typed, options } => {
                 let accepted = async {
                     connected?;
-                    self.run(work, typed.clone(), *options).await
+                    self.run(work.clone(), typed.clone(), *options).await
                 }
                 .await;
                 self.send(match accepted {
                     Ok(Accepted { queued, .. }) => Update::Accepted { typed, is_queued: queued },
-                    Err(error) => Update::Refused { typed, error },
+                    Err(error) => Update::Refused { work, typed, error },
                 });
             }
             Request::New => self.leave(),

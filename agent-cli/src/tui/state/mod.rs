@@ -155,6 +155,12 @@ impl State {
         self.last_run = self.last_run.take().or(earlier.last_run);
     }
 
+    /// The run that is going, unless it is a shell command.
+    pub fn going(&self) -> Option<&RunStarted> {
+        let is_going = |run: &&RunStarted| self.run_id.as_ref().is_none_or(|id| *id == run.run_id);
+        self.last_run.as_ref().filter(|_| self.is_running).filter(is_going)
+    }
+
     pub fn spent(&self) -> Spent {
         let mut spent = self.finished_runs;
         spent.add(self.this_run.turns, self.this_run.usage);

@@ -28,7 +28,8 @@ pub fn render(editor: &Editor, placeholder: &str, width: usize, height: usize) -
     lines.reverse();
     lines.push(vec![span(left, PLAIN), caret, span(&right[under.len()..], PLAIN)].into());
     lines.extend(below.take(height).map(|line| row(line, PLAIN)));
-    let style = if editor.text().starts_with('!') { ALERT } else { ACCENT };
+    let is_shell = editor.text().starts_with('!') && !editor.is_literal();
+    let style = if is_shell { ALERT } else { ACCENT };
     let mut rows = hang(span("❯ ", style.bold()), lines, width);
     if editor.text().is_empty() {
         let room = width.saturating_sub(width_of(&rows[0].spans));

@@ -18,7 +18,7 @@ const SEPARATOR: &str = " · ";
 /// `model` and `mode` are those of this client's next run. One that is going keeps its own.
 pub fn status(state: &State, model: Option<&str>, mode: Mode, width: usize) -> Vec<Row> {
     let last = state.last_run.as_ref();
-    let going = last.filter(|_| state.is_running);
+    let going = state.going();
     let model =
         going.or(last.filter(|_| model.is_none())).map_or(model, |run| run.model.as_deref());
     let now = going.map_or(mode, |run| run.mode);

@@ -55,7 +55,7 @@ pub fn wrap(row: Row, width: usize) -> Vec<Row> {
             rows.push(join(rest));
             return rows;
         }
-        let indent = rest.iter().take_while(|cell| cell.text == " ").count();
+        let indent = rest[..=fits].iter().take_while(|cell| cell.text == " ").count();
         let space = rest[..=fits].iter().rposition(Cell::is_gap).filter(|space| *space > indent);
         rows.push(join(&rest[..space.unwrap_or(fits)]));
         rest = &rest[space.map_or(fits, |space| space + 1)..];
