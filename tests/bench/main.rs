@@ -2,6 +2,7 @@
 //! floors that the system sets. `docs/performance.md` explains the figures.
 #![allow(dead_code)]
 
+mod extensions;
 mod files;
 mod https;
 mod load;
@@ -25,6 +26,7 @@ const AREAS: &[Area] = &[
     ("https", https::run),
     ("providers", providers::run),
     ("safety", safety::run),
+    ("extensions", extensions::run),
     ("load", load::run),
     ("files", files::run),
     ("terminal", terminal::run),

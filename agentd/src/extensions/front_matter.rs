@@ -59,6 +59,10 @@ impl<'a> Document<'a> {
         let body = closed.split_once('\n').map_or("", |(_, body)| body.trim_start_matches('\n'));
         let mut document = Self { body, has_front_matter: true, ..Self::default() };
         document.read_fields(block, opening_line + 1);
+        if document.fields.is_empty() && !document.doubts.is_empty() {
+            // The lines were horizontal rules, and what they enclose belongs to the body.
+            return Ok(Self { body: text, doubts: document.doubts, ..Self::default() });
+        }
         Ok(document)
     }
 
@@ -70,7 +74,7 @@ impl<'a> Document<'a> {
             let mut doubt = |text| self.doubts.push(Problem { line: first_line + line, text });
             let Some(key) = key else {
                 if !is_strict {
-                    doubt("this line is not `key: value`, and was left out".into());
+                    doubt("this line is in the front matter but is not `key: value`".into());
                 }
                 continue;
             };
@@ -279,6 +283,7 @@ mod tests {
         let document = Document::parse("\n--- \nname: x\n---\n\nOne\n---\nTwo").unwrap();
         assert_eq!(document.body, "One\n---\nTwo");
         assert_eq!(Document::parse("One\n---\na: b\n---\n").unwrap().body, "One\n---\na: b\n---\n");
+        assert_eq!(Document::parse("---\nOne\n---\n").unwrap().body, "---\nOne\n---\n");
         assert_eq!(Document::parse("\n---\nname: x\n").unwrap_err().line, 2);
         assert_eq!(with("name: x\ndescription: \"open", |it| it.doubts[0].line), 3);
     }

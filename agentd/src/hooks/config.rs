@@ -62,6 +62,8 @@ struct Handler {
     is_async: bool,
 }
 
+/// Claude Code's other types of hook.
+const OTHER_TYPES: &[&str] = &["agent", "http", "mcp_tool", "prompt"];
 const FLAT_KEYS: &[&str] = &["matcher", "command", "timeout", "type", "description"];
 const GROUP_KEYS: &[&str] = &["matcher", "hooks", "description"];
 const HANDLER_KEYS: &[&str] =
@@ -165,7 +167,11 @@ impl Hooks {
         for (index, handler) in hooks.into_iter().enumerate() {
             let index = index.to_string();
             let keys = &[keys, &["hooks", &index]].concat();
-            if let Some(kind) = handler.kind.filter(|kind| kind != "command") {
+            let kind = handler.kind.map(|kind| kind.trim().to_lowercase());
+            if let Some(kind) = kind.filter(|kind| kind != "command") {
+                if !OTHER_TYPES.contains(&&*kind) {
+                    return Err(wrong(layer, keys, "type", "it must be \"command\""));
+                }
                 self.lacks(layer, keys, &format!("a {event} hook of type {kind}"));
                 if event == Event::PreToolUse {
                     // The user may be counting on it as a guard.

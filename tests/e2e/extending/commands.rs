@@ -1,3 +1,5 @@
+//! `/NAME ARGUMENTS`.
+
 use serde_json::json;
 use testkit::world;
 

@@ -1,3 +1,5 @@
+//! `AGENTS.md`, `CLAUDE.md` and what they import.
+
 use std::os::unix::fs::symlink;
 
 use testkit::world;

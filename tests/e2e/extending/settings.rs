@@ -1,3 +1,5 @@
+//! The layers of settings, `agent config` and `agent init`.
+
 use serde_json::json;
 use testkit::world;
 
@@ -37,6 +39,7 @@ fn a_hook_that_cannot_be_understood_stops_the_run_with_its_line() {
         r#"[{"command": "x", "matcher": "["}]"#,
         r#"[{"matcher": "(", "hooks": []}]"#,
         r#"[{"hooks": [{"type": "command"}]}]"#,
+        r#"[{"hooks": [{"type": "comand", "command": "x"}]}]"#,
         r#"[{"command": "x"} {"command": "y"}]"#,
     ];
     for hooks in wrong {

@@ -1,3 +1,5 @@
+//! Finding, listing and loading skills.
+
 use std::{fs, os::unix::fs::symlink};
 
 use serde_json::json;

@@ -1,3 +1,5 @@
+//! The `task` tool.
+
 use std::sync::Barrier;
 
 use serde_json::json;
