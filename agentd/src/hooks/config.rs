@@ -234,3 +234,12 @@ fn wrong(layer: &Layer, keys: &[&str], key: &str, problem: impl ToString) -> any
     let keys = [keys, &[key]].concat();
     anyhow!("{}: \"{}\": {}", layer.place(&keys), keys.join("."), problem.to_string())
 }
+
+#[test]
+fn the_schema_has_every_key() {
+    use crate::settings::schema::assert_describes;
+    assert_describes("/properties/hooks", &Event::ALL.map(|(name, _)| name));
+    assert_describes("/$defs/hook", FLAT_KEYS);
+    assert_describes("/$defs/nested_hooks", GROUP_KEYS);
+    assert_describes("/$defs/nested_hook", HANDLER_KEYS);
+}

@@ -174,3 +174,9 @@ pub fn unknown_tool(tool: &str) -> Option<String> {
         format!("there is no tool \"{tool}\"{}", hint.unwrap_or_default())
     })
 }
+
+#[test]
+fn the_schema_has_every_key() {
+    use crate::settings::schema::assert_describes;
+    assert_describes("/properties/permissions", KEYS);
+}

@@ -145,3 +145,10 @@ impl Config {
         }
     }
 }
+
+#[test]
+fn the_schema_has_every_key() {
+    use crate::settings::schema::assert_describes;
+    assert_describes("/$defs/provider", KEYS);
+    assert_describes("/$defs/provider/properties/prices", PRICE_KEYS);
+}

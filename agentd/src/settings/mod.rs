@@ -1,6 +1,8 @@
 //! The layers of settings that apply to a workspace. Each feature reads its own keys from them.
 
 mod layer;
+#[cfg(test)]
+pub mod schema;
 
 use std::{
     collections::BTreeMap,

@@ -103,3 +103,43 @@ fn init_writes_valid_settings_and_never_overwrites() {
     assert_has(world.run(&["init"]).ok(), &["set up already"]);
     assert_eq!(world.read(".agent/settings.json"), examples);
 }
+
+/// A value of the type that `schema` asks for, with every key that it allows.
+fn sample(schema: &Value, root: &Value) -> Value {
+    if let Some(pointer) = schema["$ref"].as_str() {
+        return sample(root.pointer(&pointer[1..]).unwrap(), root);
+    }
+    let of = |schema| sample(schema, root);
+    match (schema["type"].as_str(), schema["properties"].as_object()) {
+        (_, Some(keys)) => keys.iter().map(|(key, value)| (key.clone(), of(value))).collect(),
+        (Some("object"), _) if schema["additionalProperties"].is_null() => json!({}),
+        (Some("object"), _) => json!({"name": of(&schema["additionalProperties"])}),
+        (Some("array"), _) => match schema["items"]["anyOf"].as_array() {
+            Some(forms) => forms.iter().map(of).collect(),
+            None => json!([of(&schema["items"])]),
+        },
+        (Some("string"), _) => json!("bash"),
+        (Some("number"), _) => json!(1.5),
+        (Some("integer"), _) => json!(2),
+        (Some("boolean"), _) => json!(true),
+        _ => schema.get("const").unwrap_or(&schema["enum"][0]).clone(),
+    }
+}
+
+#[test]
+fn what_the_schema_allows_is_accepted() {
+    let world = world!();
+    let schema = serde_json::from_str(include_str!("../../../docs/settings.schema.json")).unwrap();
+    world.settings(sample(&schema, &schema));
+    let found = config(&world);
+    assert_eq!((&found["notices"], found["hooks"].as_array().unwrap().len()), (&json!([]), 12));
+}
+
+#[test]
+fn this_repositorys_own_examples_load_cleanly() {
+    let world = world!();
+    let arguments = ["-C", env!("CARGO_MANIFEST_DIR"), "config", "--output-format", "json"];
+    let found = world.run(&arguments).json();
+    assert_has(&found.to_string(), &["e2e-test", "[test filter]", "reviewer", "check-sources.sh"]);
+    assert_eq!(found["notices"], json!([]));
+}
