@@ -25,7 +25,7 @@ use crate::{
 
 const LISTS: [(&str, Effect); 3] =
     [("allow", Effect::Allow), ("ask", Effect::Ask), ("deny", Effect::Deny)];
-const KEYS: &[&str] = &["additionalDirectories", "allow", "ask", "defaultMode", "deny"];
+pub const KEYS: &[&str] = &["additionalDirectories", "allow", "ask", "defaultMode", "deny"];
 
 /// What a policy is made from.
 #[derive(Clone, Copy)]

@@ -24,7 +24,7 @@ use serde_json::Value;
 
 pub use check::check;
 pub use engine::Verdict;
-pub use load::Sources;
+pub use load::{KEYS, Sources};
 pub use places::is_env_file;
 pub use rule::UNSANDBOXED;
 

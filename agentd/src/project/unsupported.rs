@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
+use serde_json::{Map, Value};
+
 use crate::{
     extensions::{self, Extension, Kind},
-    permission::names,
+    hooks::Hooks,
+    permission::{self, names},
     scope::Scope,
     settings::{CLAUDE_KEYS, Dialect},
 };
@@ -22,15 +25,22 @@ const FOREIGN_FILES: [&str; 6] = [
 pub fn list(scope: &Scope, passed_over: &[PathBuf]) -> Vec<String> {
     let mut found = Vec::new();
     for layer in scope.settings.layers.iter().filter(|layer| layer.dialect == Dialect::Claude) {
-        let keys = layer.value.as_object().into_iter().flat_map(|object| object.keys());
-        for key in keys.filter(|key| *key != "$schema" && !CLAUDE_KEYS.contains(&key.as_str())) {
-            found.push(format!("{}: the setting \"{key}\" is not supported", layer.place(&[key])));
+        for (parent, known) in [(&[][..], CLAUDE_KEYS), (&["permissions"], permission::KEYS)] {
+            let keys = layer.at(parent).and_then(Value::as_object).into_iter().flat_map(Map::keys);
+            for key in keys.filter(|key| *key != "$schema" && !known.contains(&key.as_str())) {
+                let place = layer.place(&[parent, &[key]].concat());
+                found.push(format!("{place}: the setting \"{key}\" is not supported"));
+            }
         }
     }
     found.extend(scope.hooks.unsupported.iter().cloned());
 
     for extension in scope.catalog.iter() {
         found.extend(extension.ignored_patterns());
+        if let Some(hooks) = &extension.definition.hooks {
+            let tried = Hooks::default().adopt(&extension.path, extension.level, hooks, None);
+            found.extend(tried.unwrap_or_else(|error| vec![format!("{error:#}")]));
+        }
         let gaps = gaps_of(extension, scope).into_iter();
         found.extend(gaps.map(|gap| format!("{}: {gap}", extension.path.display())));
     }

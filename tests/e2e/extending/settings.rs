@@ -67,12 +67,12 @@ fn config_names_what_is_not_supported_and_shows_no_secret() {
     let world = world!();
     let provider = json!({"type": "openai", "base_url": "http://localhost:1/v1", "headers": {"X-Auth": "s3cret"}});
     world.settings(json!({"providers": {"openai": provider}}));
-    let claude = json!({"statusLine": {}, "env": {"A": "s3cret"}, "hooks": {
+    let claude = json!({"statusLine": {}, "permissions": {"disableAutoMode": 1}, "env": {"A": "s3cret"}, "hooks": {
         "Notification": [],
         "Stop": [{"hooks": [{"type": "prompt", "prompt": "Done?"}]}],
     }});
     world.write(".claude/settings.json", claude.to_string());
-    let agent = "---\ndescription: \"\\e[2J\"\nmodel: opus\ntools: WebFetch\nmaxTurns: 3\n---\nx";
+    let agent = "---\ndescription: \"\\e[2J\"\nmodel: opus\ntools: WebFetch\nmaxTurns: 3\nhooks: {PreCompact: []}\n---\nx";
     world.write(".claude/agents/a.md", agent);
 
     let (text, found) = (world.run(&["config"]), config(&world));
@@ -81,6 +81,7 @@ fn config_names_what_is_not_supported_and_shows_no_secret() {
         ["statusLine", "env", "Notification", "type prompt", "opus", "WebFetch", "maxTurns"];
     for shown in [text.ok(), &found["unsupported"].to_string()] {
         assert_has(shown, &named);
+        assert_has(shown, &["disableAutoMode", "PreCompact"]);
     }
     assert_lacks(&format!("{}{found}", text.ok()), &["s3cret", "\x1b", "OPENAI_API_KEY"]);
 }
