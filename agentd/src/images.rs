@@ -10,6 +10,7 @@ use image::{
     codecs::{gif::GifDecoder, jpeg::JpegEncoder},
     metadata::Orientation,
 };
+use parking_lot::Mutex;
 use protocol::Image;
 
 pub const MAX_INPUT_BYTES: usize = 32 << 20;
@@ -19,6 +20,9 @@ const MAX_SIDE: u32 = 2000;
 const MAX_BYTES: usize = 1 << 20;
 const MAX_PIXELS: u64 = 100_000_000;
 const JPEG_QUALITY: u8 = 85;
+
+/// One open image can take hundreds of megabytes, and reads run side by side.
+static DECODING: Mutex<()> = Mutex::new(());
 
 pub struct Admitted {
     pub image: Image,
@@ -48,6 +52,7 @@ pub async fn admit_all(images: Vec<Image>) -> Result<Vec<Image>> {
 pub fn admit(bytes: &[u8]) -> Result<Admitted> {
     ensure!(bytes.len() <= MAX_INPUT_BYTES, "it is over {} MB; shrink it", MAX_INPUT_BYTES >> 20);
     let format = format_of(bytes).context("it is not a PNG, JPEG, GIF or WebP image")?;
+    let _turn = DECODING.lock();
     let (mut picture, orientation) = decode(bytes, format)?;
     let (width, height) = (picture.width(), picture.height());
     let mut description = format!("{}, {width}x{height}", format.to_mime_type());

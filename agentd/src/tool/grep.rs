@@ -23,6 +23,8 @@ use crate::{conversation::ToolSpec, files::Cancellable};
 const SHOWN_BYTES: usize = 400;
 /// A line must fit in memory to be searched.
 const MAX_LINE_BYTES: usize = 64 << 20;
+/// Of a compiled pattern. A larger one takes seconds to build.
+const MAX_REGEX_BYTES: usize = 16 << 20;
 
 pub struct Grep;
 
@@ -63,7 +65,11 @@ impl Tool for Grep {
 }
 
 fn grep(context: &Context, root: &Path, input: &Input) -> Result<String> {
-    let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(&input.pattern);
+    let matcher = RegexMatcherBuilder::new()
+        .multi_line(true)
+        .crlf(true)
+        .size_limit(MAX_REGEX_BYTES)
+        .build(&input.pattern);
     let matcher = matcher.map_err(|error| {
         anyhow!(
             "bad pattern: {error}\nPut \\ before a literal ( [ {{ . * + ?; match within one line."
