@@ -6,6 +6,7 @@ pub mod schema;
 
 use std::{
     collections::BTreeMap,
+    path::{Path, PathBuf},
     sync::{Arc, LazyLock},
 };
 
@@ -15,7 +16,7 @@ use serde::de::DeserializeOwned;
 
 pub use layer::{Dialect, Layer, Level, SYNTAX};
 
-use crate::workspace::Workspace;
+use crate::{files, paths, workspace::Workspace};
 
 const KEYS: &[&str] = &[
     "$schema",
@@ -32,7 +33,10 @@ const KEYS: &[&str] = &[
 ];
 
 /// The keys of Claude Code's settings that count here.
-pub const CLAUDE_KEYS: &[&str] = &["disableAllHooks", "hooks", "permissions"];
+pub const CLAUDE_KEYS: &[&str] =
+    &["disableAllHooks", "disabledMcpjsonServers", "hooks", "mcpServers", "permissions"];
+pub const MCP_FILE: &str = ".mcp.json";
+const LOCAL_FILE: &str = "settings.local.json";
 
 static BUILT_IN: LazyLock<Arc<Layer>> = LazyLock::new(|| {
     let text = include_str!("built_in.json").to_owned();
@@ -44,6 +48,9 @@ static BUILT_IN: LazyLock<Arc<Layer>> = LazyLock::new(|| {
 pub struct Settings {
     /// Lowest first.
     pub layers: Vec<Arc<Layer>>,
+    /// The project's `.mcp.json`. It is read once, so the servers that start are those that
+    /// were found trusted.
+    pub mcp_file: Option<Arc<Layer>>,
 }
 
 impl Settings {
@@ -68,7 +75,8 @@ impl Settings {
             };
             layers.extend(Layer::read(path, level, dialect)?.map(Arc::new));
         }
-        Ok(Self { layers })
+        let mcp_file = Layer::read(workspace.project.join(MCP_FILE), Project, Claude)?;
+        Ok(Self { layers, mcp_file: mcp_file.map(Arc::new) })
     }
 
     /// The layers written for this product, lowest first.
@@ -93,4 +101,18 @@ impl Settings {
     pub fn notices(&self) -> Vec<String> {
         self.own_layers().flat_map(|layer| layer.unknown_keys(&[], KEYS)).collect()
     }
+}
+
+/// Makes git ignore the local settings in `folder`. Returns the `.gitignore` if it had to change.
+pub fn keep_local_out_of_git(folder: &Path) -> Result<Option<PathBuf>> {
+    let path = folder.join(".gitignore");
+    let mut ignored = files::read(&path)?.unwrap_or_default();
+    let is_listed = |line: &str| line.trim().trim_start_matches('/') == LOCAL_FILE;
+    if String::from_utf8_lossy(&ignored).lines().any(is_listed) {
+        return Ok(None);
+    }
+    let gap = if ignored.last().is_some_and(|last| *last != b'\n') { "\n" } else { "" };
+    ignored.extend(format!("{gap}{LOCAL_FILE}\n").bytes());
+    files::replace(&paths::real(&path)?, &ignored, 0o644)?;
+    Ok(Some(path))
 }

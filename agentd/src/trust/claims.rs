@@ -8,11 +8,10 @@ use serde_json::Value;
 use super::fingerprint;
 use crate::{
     process::Environment,
-    settings::{Dialect, Layer, Level, Settings},
+    settings::{Layer, Level, MCP_FILE, Settings},
     workspace::Workspace,
 };
 
-pub const MCP_FILE: &str = ".mcp.json";
 pub const SETTINGS_FILES: [&str; 5] = [
     ".agent/settings.json",
     ".agent/settings.local.json",
@@ -59,15 +58,9 @@ impl Claim {
     }
 }
 
-pub fn of_project(settings: &Settings, workspace: &Workspace) -> Vec<Claim> {
+pub fn of_project(settings: &Settings) -> Vec<Claim> {
     let layers = settings.layers.iter().filter(|layer| layer.level >= Level::Project);
-    let mut claims: Vec<Claim> = layers.flat_map(|layer| of_layer(layer)).collect();
-    let path = workspace.project.join(MCP_FILE);
-    match Layer::read(path.clone(), Level::Project, Dialect::Claude) {
-        Ok(layer) => claims.extend(layer.iter().flat_map(of_layer)),
-        Err(_) => claims.push(Claim::whole(&path, "servers that cannot be read")),
-    }
-    claims
+    layers.chain(&settings.mcp_file).flat_map(|layer| of_layer(layer)).collect()
 }
 
 pub fn of_layer(layer: &Layer) -> Vec<Claim> {
@@ -117,8 +110,7 @@ pub fn scripts(
     workspace: &Workspace,
     environment: &Environment,
 ) -> Vec<PathBuf> {
-    let mcp = Layer::read(workspace.project.join(MCP_FILE), Level::Project, Dialect::Claude);
-    let layers = settings.layers.iter().map(|layer| &**layer).chain(mcp.iter().flatten());
+    let layers = settings.layers.iter().chain(&settings.mcp_file);
     let mut commands: Vec<&str> = environment.get("AGENT_MODEL_CMD").into_iter().collect();
     layers.for_each(|layer| find_commands(&layer.value, &mut commands));
 

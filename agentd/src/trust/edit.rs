@@ -51,7 +51,9 @@ pub fn edit_settings<T>(
     record.trusted.extend(claims(&new)?.into_iter().filter(|id| !old_claims.contains(id)));
     let new = [&stored[..stored.len() - old.len()], &new].concat();
     records.save(record)?;
-    files::replace(&paths::real(path)?, new.as_bytes(), 0o644)?;
+    // Settings that are one person's own may come to hold a secret.
+    let is_shared = path == workspace.project.join(".agent/settings.json");
+    files::replace(&paths::real(path)?, new.as_bytes(), if is_shared { 0o644 } else { 0o600 })?;
     if was_untouched {
         record.baseline.insert(path.to_owned(), protocol::digest(new));
         records.save(record)?;

@@ -151,7 +151,7 @@ impl<'a> History<'a> {
             (Claim::whole(&record.project, "its settings no longer apply here"), SANDBOX)
         });
         let nested = nested.map(|file| change(&file)).chain(left);
-        let claims = claims::of_project(settings, self.workspace).into_iter().filter_map(|claim| {
+        let claims = claims::of_project(settings).into_iter().filter_map(|claim| {
             let why =
                 if changed.contains(&&*claim.file) { SANDBOX } else { self.origin(&claim.file)? };
             Some((claim, why))
