@@ -1,5 +1,7 @@
 //! The command line as it is typed. [`crate::invocation`] is what it resolves to.
 
+pub mod mcp;
+
 use std::{path::PathBuf, time::Duration};
 
 use clap::{
@@ -107,6 +109,9 @@ pub enum Command {
     /// Start, stop or look at the daemon
     #[command(subcommand)]
     Daemon(DaemonCommand),
+    /// Add, list or remove MCP servers
+    #[command(subcommand)]
+    Mcp(mcp::McpCommand),
     /// Join stdin and stdout to the daemon's socket
     Proxy,
     /// Print a completion script for a shell

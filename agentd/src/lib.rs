@@ -10,6 +10,7 @@ mod history;
 mod hooks;
 mod http;
 mod images;
+mod mcp;
 mod paths;
 mod permission;
 mod pipeline;

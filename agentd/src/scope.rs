@@ -15,6 +15,7 @@ use crate::{
     extensions::{self, Catalog},
     hooks::Hooks,
     http::Clients,
+    mcp,
     permission::{Permissions, Sources},
     process::Environment,
     provider::{self, Registry},
@@ -31,6 +32,7 @@ pub struct Shared {
     pub sessions: Sessions,
     pub http: Clients,
     pub definitions: extensions::Cache,
+    pub mcp: mcp::Pool,
 }
 
 pub struct Scope {

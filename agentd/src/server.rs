@@ -128,6 +128,7 @@ async fn wind_down(daemon: &Daemon, finished: &CancellationToken) {
     if had_runs {
         let _ = tokio::time::timeout(EVENTS_PATIENCE, daemon.connections.wait()).await;
     }
+    daemon.shared.mcp.stop_all().await;
     finished.cancel();
     let _ = tokio::time::timeout(EVENTS_PATIENCE, daemon.connections.wait()).await;
     if let Err(error) = daemon.sessions().store.flush() {

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use protocol::Locations;
 
+/// Hooks and MCP servers find the project's folder in these.
+pub const PROJECT_VARIABLES: [&str; 2] = ["AGENT_PROJECT_DIR", "CLAUDE_PROJECT_DIR"];
+
 #[derive(Debug, Clone)]
 pub struct Workspace {
     /// Absolute, with links resolved.

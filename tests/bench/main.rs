@@ -6,6 +6,7 @@ mod extensions;
 mod files;
 mod https;
 mod load;
+mod mcp;
 mod measure;
 mod peers;
 mod providers;
@@ -27,6 +28,7 @@ const AREAS: &[Area] = &[
     ("providers", providers::run),
     ("safety", safety::run),
     ("extensions", extensions::run),
+    ("mcp", mcp::run),
     ("load", load::run),
     ("files", files::run),
     ("terminal", terminal::run),

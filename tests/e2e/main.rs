@@ -9,6 +9,7 @@ mod extending;
 mod files;
 mod headless;
 mod load;
+mod mcp;
 mod neovim;
 mod providers;
 mod recovery;

@@ -62,13 +62,17 @@ fn report(all: &Configuration) -> String {
         let matcher = hook.matcher.as_ref().map(|text| format!(" [{text}]")).unwrap_or_default();
         format!("{}{matcher}: {}  ({})", hook.event, hook.command, short(&hook.path))
     });
-    let sections: [(&str, Vec<String>); 8] = [
+    let servers = all.mcp_servers.iter();
+    let servers =
+        servers.map(|one| format!("{}: {}  ({})", one.name, one.target, short(&one.path)));
+    let sections: [(&str, Vec<String>); 9] = [
         ("Settings, lowest layer first", settings.collect()),
         ("Instructions", all.instructions.iter().map(|path| short(path)).collect()),
         ("Skills", extensions(&all.skills, "")),
         ("Commands", extensions(&all.commands, "/")),
         ("Agents", extensions(&all.agents, "")),
         ("Hooks", hooks.collect()),
+        ("MCP servers", servers.collect()),
         ("Problems", all.notices.clone()),
         ("Not supported", all.unsupported.clone()),
     ];

@@ -4,6 +4,7 @@ mod config;
 mod daemon;
 mod doctor;
 mod manual;
+mod mcp;
 mod models;
 mod permissions;
 mod proxy;
@@ -24,6 +25,7 @@ pub async fn run(invocation: &Invocation, command: Command) -> Result<()> {
         Command::Models { offline } => models::run(invocation, offline).await,
         Command::Doctor => doctor::run(invocation).await,
         Command::Daemon(command) => daemon::run(invocation, command).await,
+        Command::Mcp(command) => mcp::run(invocation, command).await,
         Command::Proxy => proxy::run(&invocation.locations).await,
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::man_page(),

@@ -47,6 +47,7 @@ impl Housekeeping {
             self.last_expiry = Some(Instant::now());
             capture::expire(&daemon.shared.locations.saved_output());
         }
+        daemon.shared.mcp.stop_idle(Instant::now());
         let is_running = !daemon.runs.is_empty();
         if is_running || !daemon.connections.is_empty() {
             self.note_use();

@@ -46,6 +46,7 @@ impl Daemon {
                 locations,
                 sessions,
                 definitions: Default::default(),
+                mcp: Default::default(),
                 http: Default::default(),
             }),
             stopping: CancellationToken::new(),

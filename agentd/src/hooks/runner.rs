@@ -11,12 +11,12 @@ use crate::{
     process::{Exit, Job, Stream},
     settings::Dialect,
     text,
+    workspace::PROJECT_VARIABLES,
 };
 
 /// Of each of stdout and stderr. A reply may hold a whole file as the new input of a call.
 const MAX_OUTPUT_BYTES: usize = 8 << 20;
 const QUOTED_BYTES: usize = 500;
-const PROJECT_VARIABLES: [&str; 2] = ["AGENT_PROJECT_DIR", "CLAUDE_PROJECT_DIR"];
 
 /// Hooks written for Claude Code often use bash's syntax.
 static BASH: LazyLock<Option<&str>> = LazyLock::new(|| {

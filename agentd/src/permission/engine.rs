@@ -117,7 +117,8 @@ impl Case<'_> {
 
     fn unruled_call(&self) -> Verdict {
         match self.tool {
-            "skill" | "task" => {
+            // A call that `mcp_call` can pass on is judged under its tool's own name instead.
+            "skill" | "task" | "mcp_load" | "mcp_call" => {
                 Verdict::new(Effect::Allow, format!("{} needs no permission", self.tool))
             }
             tool => Verdict::ask(format!("no rule allows {tool}"), Some(tool.to_owned())),

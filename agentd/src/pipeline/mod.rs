@@ -61,7 +61,9 @@ impl Pipeline {
 
     async fn output_of(&self, call: &ToolUse) -> Result<Output> {
         let context = &self.context;
-        let Some(tool) = self.tool(call) else {
+        let meant = self.tools.iter().find_map(|tool| tool.stands_for(call));
+        let call = meant.as_ref().map_or(call, |(_, call)| call);
+        let Some(tool) = meant.as_ref().map(|(tool, _)| *tool).or_else(|| self.tool(call)) else {
             let names: Vec<&str> = self.specs.iter().map(|spec| &*spec.name).collect();
             let (name, names) = (&call.name, names.join(", "));
             return Ok(Output::error(format!("unknown tool \"{name}\"; the tools are: {names}")));

@@ -3,7 +3,7 @@
 use std::{
     io::{self, ErrorKind},
     os::{fd::OwnedFd, unix::process::ExitStatusExt},
-    process::{Command, Stdio},
+    process::{Command, ExitStatus, Stdio},
     time::Duration,
 };
 
@@ -14,7 +14,7 @@ use tokio::{io::AsyncWriteExt, net::unix::pipe::Receiver};
 use tokio_util::sync::CancellationToken;
 
 /// How long a program gets to tidy up between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_millis(250);
+pub(super) const GRACE: Duration = Duration::from_millis(250);
 const CHUNK_BYTES: usize = 32 << 10;
 
 pub struct Job {
@@ -77,7 +77,7 @@ impl Job {
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
         self.command.stdin(stdin).stdout(writer).stderr(error_writer);
         let mut child = spawn(self.command)?;
-        let mut group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)));
+        let mut group = Group::of(&child);
 
         let stdin = child.stdin.take().zip(self.input);
         let feed = async {
@@ -91,10 +91,7 @@ impl Job {
         tokio::pin!(feed, deadline);
         let exit = loop {
             tokio::select! {
-                status = child.wait() => {
-                    let status = status?;
-                    break Exit::Code(status.code().unwrap_or(128 + status.signal().unwrap_or(0)));
-                }
+                status = child.wait() => break Exit::Code(exit_code(status?)),
                 () = &mut deadline => break Exit::TimedOut,
                 () = self.cancel.cancelled() => break Exit::Cancelled,
                 () = &mut feed => {}
@@ -116,7 +113,11 @@ impl Job {
     }
 }
 
-fn spawn(command: Command) -> Result<tokio::process::Child> {
+pub(super) fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or(128 + status.signal().unwrap_or(0))
+}
+
+pub(super) fn spawn(command: Command) -> Result<tokio::process::Child> {
     let mut command = tokio::process::Command::from(command);
     command.spawn().map_err(|error| {
         let command = command.as_std();
@@ -132,10 +133,14 @@ fn spawn(command: Command) -> Result<tokio::process::Child> {
     })
 }
 
-struct Group(Option<Pid>);
+pub(super) struct Group(Option<Pid>);
 
 impl Group {
-    fn signal(&self, signal: Signal) {
+    pub fn of(leader: &tokio::process::Child) -> Self {
+        Self(leader.id().and_then(|id| Pid::from_raw(id as i32)))
+    }
+
+    pub fn signal(&self, signal: Signal) {
         if let Some(leader) = self.0 {
             let _ = kill_process_group(leader, signal);
         }

@@ -3,7 +3,9 @@
 mod environment;
 mod job;
 mod orphans;
+mod service;
 
 pub use environment::Environment;
 pub use job::{Exit, Job, Stream};
 pub use orphans::end_marked;
+pub use service::{Ended, Service};

@@ -40,9 +40,11 @@ fn in_force(layer: &Layer, settings: &Settings) -> Value {
 }
 
 fn lay_over(lower: &mut Value, upper: Value, pointer: &str, file: &Path, origins: &mut Origins) {
-    let is_server = pointer.strip_prefix("/mcpServers/").is_some_and(|name| !name.contains('/'));
+    // A server that says what to run or reach replaces the one below, and so do its arguments.
+    let is_whole = pointer.starts_with("/mcpServers/")
+        && (upper.is_array() || upper.get("command").or(upper.get("url")).is_some());
     match (lower, upper) {
-        (Value::Object(lower), Value::Object(upper)) if !is_server => {
+        (Value::Object(lower), Value::Object(upper)) if !is_whole => {
             for (key, value) in upper.into_iter().filter(|(_, value)| !value.is_null()) {
                 let pointer = format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
                 let empty = match value {
@@ -52,7 +54,7 @@ fn lay_over(lower: &mut Value, upper: Value, pointer: &str, file: &Path, origins
                 lay_over(lower.entry(key).or_insert(empty), value, &pointer, file, origins);
             }
         }
-        (Value::Array(lower), Value::Array(upper)) => {
+        (Value::Array(lower), Value::Array(upper)) if !is_whole => {
             for item in upper {
                 origins.insert(format!("{pointer}/{}", lower.len()), file.to_owned());
                 lower.push(item);

@@ -16,6 +16,7 @@ pub use init::init;
 use crate::{
     extensions::{Extension, Kind},
     hooks::Hook,
+    mcp,
     scope::{Scope, Shared},
 };
 
@@ -33,6 +34,8 @@ pub fn describe(shared: &Arc<Shared>, Config { cwd, env }: Config) -> Result<Con
         skills: catalog.skills.iter().map(extension).collect(),
         commands: catalog.commands.iter().map(extension).collect(),
         agents: catalog.agents.iter().map(extension).collect(),
+        mode: scope.mode,
+        mcp_servers: mcp::manage::declared(&scope.settings)?,
         hooks: scope.hooks.all.iter().map(hook).collect(),
         unsupported: unsupported::list(&scope, &instructions.passed_over),
         instructions: instructions.files.into_iter().map(|(path, _)| path).collect(),

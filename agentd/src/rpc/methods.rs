@@ -10,7 +10,7 @@ use jsonrpsee::{
 use protocol::{ErrorCode, PROTOCOL, VERSION, api::*};
 
 use super::connection::Connection;
-use crate::{daemon::Daemon, permission, project, run::Work, scope::Scope, trust, workspace};
+use crate::{daemon::Daemon, mcp, permission, project, run::Work, scope::Scope, trust, workspace};
 
 pub fn methods(daemon: Arc<Daemon>) -> Methods {
     let mut api = Api(RpcModule::from_arc(daemon));
@@ -87,6 +87,12 @@ pub fn methods(daemon: Arc<Daemon>) -> Methods {
             &daemon.shared.locations,
         )
     });
+
+    api.waiting(|list: ListServers, daemon| async move {
+        mcp::manage::list(&daemon.shared, list).await
+    });
+    api.slow(|add: AddServer, daemon| mcp::manage::add(&daemon.shared, add));
+    api.slow(|remove: RemoveServer, daemon| mcp::manage::remove(&daemon.shared, remove));
 
     api.0
         .register_subscription(Subscribe::NAME, EVENT_NOTIFICATION, UNSUBSCRIBE, subscribe)

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::{Agent, bill::Bill, subagent::Task, system};
 use crate::{
+    mcp,
     pipeline::Pipeline,
     project,
     provider::Model,
@@ -22,6 +23,8 @@ pub(super) struct Equipment {
     /// How many loops there are above this one.
     pub depth: usize,
     pub instructions: Arc<[(PathBuf, String)]>,
+    /// The instructions of the MCP servers.
+    pub servers_say: Arc<str>,
     pub bill: Arc<Bill>,
 }
 
@@ -47,8 +50,11 @@ impl Agent {
         hide_keys_of_subagents(&mut context);
         let mut tools = tool::built_in();
         tools.push(Arc::new(tool::skill::Skill));
-        let instructions = instructions.files.into();
-        let equipment = Equipment { tools, may_delegate: true, depth: 0, instructions, bill };
+        let servers = mcp::offered(&context).await?;
+        tools.extend(servers.tools);
+        let (instructions, servers_say) = (instructions.files.into(), servers.instructions.into());
+        let equipment =
+            Equipment { tools, may_delegate: true, depth: 0, instructions, servers_say, bill };
         Self::assemble(context, model, system::ENGINEER, None, equipment)
     }
 
@@ -59,12 +65,15 @@ impl Agent {
         subagent: Option<&str>,
         equipment: Equipment,
     ) -> Result<Self> {
-        let Equipment { mut tools, instructions, bill, .. } = equipment.clone();
+        let Equipment { mut tools, instructions, servers_say, bill, .. } = equipment.clone();
         if equipment.may_delegate {
             tools.push(Arc::new(Task { parent: equipment, model: model.name.clone() }));
         }
+        let uses_servers = tools.iter().any(|tool| tool.server_share().is_some());
+        let tools = mcp::index::fold(tools, model.context_window);
         let pipeline = Pipeline::new(context, tools, subagent.map(str::to_owned));
-        let system = system::prompt(role, &instructions, &pipeline);
+        let mut system = system::prompt(role, &instructions, &pipeline);
+        system.extend(uses_servers.then_some(&*servers_say));
         let agent = Self { model, system, pipeline, bill, sent_back: Default::default() };
         agent.note_prefix()?;
         Ok(agent)

@@ -21,7 +21,7 @@ use std::{
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use async_trait::async_trait;
-use protocol::{FileState, Image};
+use protocol::{FileState, Image, ToolUse};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -56,6 +56,17 @@ pub trait Tool: Send + Sync {
 
     /// What the call would change, as a unified diff, for whoever is asked to approve it.
     async fn preview(&self, _context: &Context, _input: &Value) -> Option<String> {
+        None
+    }
+
+    /// The MCP server that it comes from, and the bytes that its definition takes in a request.
+    fn server_share(&self) -> Option<(&str, usize)> {
+        None
+    }
+
+    /// The unlisted tool that `call` is meant for, if this one lists it, and the call as that
+    /// tool's own. Hooks and rules judge that call.
+    fn stands_for(&self, _call: &ToolUse) -> Option<(&dyn Tool, ToolUse)> {
         None
     }
 

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Variables;
+use super::ServerInfo;
+use crate::{Mode, Variables};
 
 /// Describes what a run in a folder would be given. It runs nothing, and needs no trust.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +35,9 @@ pub struct Configuration {
     pub instructions: Vec<PathBuf>,
     /// In the order in which they run.
     pub hooks: Vec<HookInfo>,
+    pub mcp_servers: Vec<ServerInfo>,
+    /// That of a run that names none.
+    pub mode: Mode,
     /// What is wrong, each with its file: a run would say the same.
     pub notices: Vec<String>,
     /// What was written for another agent and has no effect here, each with its file.

@@ -2,6 +2,7 @@
 
 mod config;
 mod daemon;
+mod mcp;
 mod model;
 mod openrpc;
 mod permission;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 pub use config::*;
 pub use daemon::*;
+pub use mcp::*;
 pub use model::*;
 pub use openrpc::openrpc;
 pub use permission::*;
@@ -68,4 +70,8 @@ methods! {
 
     "project.config": Config => Configuration,
     "project.init": Init => Initialised,
+
+    "mcp.list": ListServers => Servers,
+    "mcp.add": AddServer => Edited,
+    "mcp.remove": RemoveServer => Edited,
 }

@@ -2,6 +2,7 @@
 //! and a plain API client.
 
 mod http;
+mod interop;
 mod model;
 mod planned;
 mod process;
@@ -12,6 +13,7 @@ mod world;
 use std::time::{Duration, Instant};
 
 pub use http::{HttpRequest, HttpServer};
+pub use interop::interop;
 pub use model::{MockModel, Reply, assert_extends, last_results, last_text};
 pub use planned::{Plan, PlannedModel, Visit};
 pub use process::{Outcome, Running, is_alive, kill};
