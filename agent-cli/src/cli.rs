@@ -112,6 +112,8 @@ pub enum Command {
     /// Add, list or remove MCP servers
     #[command(subcommand)]
     Mcp(mcp::McpCommand),
+    /// Serve an editor, over the Agent Client Protocol on stdin and stdout
+    Acp,
     /// Join stdin and stdout to the daemon's socket
     Proxy,
     /// Print a completion script for a shell

@@ -1,5 +1,6 @@
 //! The client. It holds no agent logic: whatever it does, it does through the daemon's API.
 
+mod acp;
 mod cli;
 mod client;
 mod commands;

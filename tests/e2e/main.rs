@@ -1,5 +1,6 @@
 //! The real binaries, end to end, each test in a throw-away home with a daemon of its own.
 
+mod acp;
 mod api;
 mod bash;
 mod compaction;

@@ -26,6 +26,7 @@ pub async fn run(invocation: &Invocation, command: Command) -> Result<()> {
         Command::Doctor => doctor::run(invocation).await,
         Command::Daemon(command) => daemon::run(invocation, command).await,
         Command::Mcp(command) => mcp::run(invocation, command).await,
+        Command::Acp => crate::acp::run(invocation).await,
         Command::Proxy => proxy::run(&invocation.locations).await,
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::man_page(),
