@@ -127,8 +127,9 @@ impl<'a> Resolver<'a> {
     fn expand_values(&mut self, map: &Option<BTreeMap<String, Text>>) -> Variables {
         let expand = |(name, Text(value)): (&String, &Text)| {
             let value = self.expand(value);
-            // The last word of `Bearer TOKEN`.
-            self.secrets.extend(value.split_whitespace().next_back().map(str::to_owned));
+            // A server may quote the token of `Bearer TOKEN` by itself.
+            let last_word = value.split_whitespace().next_back().unwrap_or_default();
+            self.secrets.extend([value.clone(), last_word.to_owned()]);
             (name.clone(), value)
         };
         map.iter().flatten().map(expand).collect()
