@@ -109,36 +109,41 @@ fn binding_server(body: &Value) -> Response {
         turn["content"][0].get("signature").is_some_and(|s| *s != signature(&turns[..index]))
     };
     if turns.iter().enumerate().any(is_void) {
-        return Response::error(
-            400,
-            "invalid_request_error",
-            "void signature, and no second chance",
-        );
+        return Response::error(400, "invalid_request_error", "Invalid `signature` in block");
     }
     Protocol::Anthropic.reply(&[Part::Signed(&signature(turns)), Part::Text("fine")])
 }
 
 #[test]
-fn signatures_bound_to_the_prefix_survive_a_resume_new_instructions_and_a_compaction() {
+fn signatures_bound_to_the_prefix_survive_every_change_to_it() {
     let api = Api::new(Protocol::Anthropic);
     api.respond(binding_server);
-    let go_on = |variables: &[(&str, &str)]| {
+    // How many signatures each request of one more run holds.
+    let go_on = |variables: &[(&str, &str)]| -> Vec<usize> {
+        api.take_requests();
         api.spawn_with(variables, &["--continue", "-p", "more"]).finish().ok();
-        api.last_body().to_string().matches(r#""signature""#).count()
+        let count = |body: &Value| body.to_string().matches(r#""signature""#).count();
+        api.take_bodies().iter().map(count).collect()
     };
     api.run(&["-p", &"long ".repeat(500)]).ok();
     api.world.run(&["daemon", "stop"]).ok();
 
-    assert_eq!(go_on(&[]), 1);
+    assert_eq!(go_on(&[]), [1]);
     // The two zones never share a date.
-    assert_eq!(go_on(&[("TZ", "EAST-14")]), 2);
-    assert_eq!(go_on(&[("TZ", "WEST+12")]), 3);
+    assert_eq!([go_on(&[("TZ", "EAST-14")]), go_on(&[("TZ", "WEST+12")])], [[2], [3]]);
 
     api.world.write("AGENTS.md", "Be brief.");
-    assert_eq!((go_on(&[]), go_on(&[])), (0, 1));
+    assert_eq!([go_on(&[]), go_on(&[])], [[0], [1]]);
+
+    // The loop cannot foresee this change of tools, so it costs one refused request.
+    api.configure(
+        json!({"body": {"tools": [{"name": "new", "input_schema": {"type": "object"}}]}}),
+    );
+    assert_eq!([go_on(&[]), go_on(&[])], [vec![2, 0], vec![1]]);
 
     api.script([Response::raw(413, "")]);
-    assert_eq!((go_on(&[]), go_on(&[])), (0, 1));
+    let compacting = go_on(&[]);
+    assert_eq!((compacting.len(), compacting[2], go_on(&[])), (3, 0, vec![1]));
 }
 
 #[test]
