@@ -1,6 +1,8 @@
 //! What a run knows of its caller. It is settled when the run starts, shared with its subagents,
 //! and never stored.
 
+mod permissions;
+
 use std::{
     collections::BTreeMap,
     path::Path,

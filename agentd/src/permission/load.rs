@@ -1,9 +1,6 @@
 //! From the settings to a [`Policy`].
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Result, bail};
 use protocol::{Locations, Mode, api::Effect};
@@ -69,12 +66,6 @@ impl Sources<'_> {
         Ok((Policy { mode, rules, places: self.places()? }, notices))
     }
 
-    pub fn anchors(&self) -> Anchors<'_> {
-        let Workspace { project, cwd, .. } = self.workspace;
-        let home = self.environment.get("HOME").map(Path::new);
-        Anchors { project, cwd, home, slash: project, is_slash_absolute: true }
-    }
-
     fn may_allow(&self, layer: &Layer) -> bool {
         self.follows_project || layer.level < Level::Project
     }
@@ -108,7 +99,8 @@ impl Sources<'_> {
         notices: &mut Vec<String>,
     ) -> Result<Vec<Arc<Rule>>> {
         let is_own = layer.dialect == Dialect::Own;
-        let mut anchors = Anchors { is_slash_absolute: is_own, ..self.anchors() };
+        let mut anchors = Anchors::new(self.workspace, self.environment.get("HOME"));
+        anchors.is_slash_absolute = is_own;
         if !is_own && layer.level == Level::User {
             anchors.slash = layer.path.parent().unwrap_or(anchors.slash);
         }

@@ -22,21 +22,21 @@ use parking_lot::Mutex;
 use protocol::{Mode, api::Effect};
 use serde_json::Value;
 
-pub use check::check;
 pub use engine::Verdict;
 pub use load::{KEYS, Sources};
 pub use places::is_env_file;
 pub use rule::UNSANDBOXED;
 
-use crate::{paths, sandbox::Sandbox, scope::Scope, trust};
+use crate::{paths, sandbox::Sandbox, workspace::Workspace};
 use engine::Policy;
+use path_pattern::Anchors;
 use request::{Access, Need, Origin, Request, Target};
 use rule::Rule;
 
-const LOCAL_SETTINGS: &str = ".agent/settings.local.json";
-
 pub struct Permissions {
     policy: Mutex<Arc<Policy>>,
+    workspace: Workspace,
+    home: Option<String>,
     /// In mode `auto`, where the system can enforce it.
     sandbox: Option<Sandbox>,
     /// What is wrong in the settings, or why there is no sandbox.
@@ -53,7 +53,13 @@ impl Permissions {
             )
         });
         let sandbox = sandbox.and_then(Result::ok);
-        Ok(Self { policy: Mutex::new(Arc::new(policy)), sandbox, notices })
+        Ok(Self {
+            policy: Mutex::new(Arc::new(policy)),
+            workspace: sources.workspace.clone(),
+            home: sources.environment.get("HOME").map(Into::into),
+            sandbox,
+            notices,
+        })
     }
 
     pub fn mode(&self) -> Mode {
@@ -76,25 +82,31 @@ impl Permissions {
         }
     }
 
-    fn policy(&self) -> Arc<Policy> {
-        self.policy.lock().clone()
+    /// Adds a rule for the rest of the run.
+    pub fn add(&self, rule: &str, effect: Effect, file: &Path) -> Result<()> {
+        let rule = Arc::new(self.parse(rule, effect, file)?);
+        self.change(|policy| policy.rules.push(rule));
+        Ok(())
     }
 
-    fn change(&self, change: impl FnOnce(&mut Policy)) {
-        change(Arc::make_mut(&mut self.policy.lock()));
-    }
-}
-
-impl Scope {
     /// What the rules and the mode say of a call. Input that cannot be judged is denied.
     pub fn judge(&self, tool: &str, input: &Value) -> Verdict {
-        judge(&self.permissions, self.origin(), tool, input)
+        let policy = self.policy();
+        if policy.mode == Mode::Yes {
+            return Verdict::new(Effect::Allow, "mode yes allows everything");
+        }
+        let is_sandboxed = tool == "bash" && self.sandbox_for(input).is_some();
+        let tool = if self.leaves_sandbox(tool, input) { UNSANDBOXED } else { tool };
+        match self.request(tool, input) {
+            Ok(request) => policy.judge(&request, is_sandboxed),
+            Err(error) => Verdict::new(Effect::Deny, format!("{error:#}")),
+        }
     }
 
     /// Whether a rule, such as the `if` of a hook, is about any part of a call.
     pub fn rule_matches(&self, rule: &str, tool: &str, input: &Value) -> Result<bool> {
-        let rule = self.rule(rule, Effect::Ask, Path::new(""))?;
-        let Ok(request) = Request::new(tool, input, self.origin()) else { return Ok(false) };
+        let rule = self.parse(rule, Effect::Ask, Path::new(""))?;
+        let Ok(request) = self.request(tool, input) else { return Ok(false) };
         Ok(request.needs.iter().any(|need| match need {
             Need::Doubt(_) => rule.binds_command(tool),
             Need::Mention(..) => false,
@@ -102,108 +114,47 @@ impl Scope {
         }))
     }
 
-    /// Adds the `allowed-tools` (or, to deny, the `disallowed-tools`) of the command or skill in
-    /// `file` for the rest of the run. Returns notices for the user.
-    pub fn add_rules(&self, effect: Effect, rules: &[String], file: &Path) -> Result<Vec<String>> {
-        if self.mode == Mode::Yes || rules.is_empty() {
-            return Ok(Vec::new());
-        }
-        let shown = file.display();
-        if effect == Effect::Allow && !self.trusts_file(file)? {
-            return Ok(vec![format!(
-                "{shown}: its allowed-tools grant nothing until you run `agent trust`"
-            )]);
-        }
-        let mut notices = Vec::new();
-        for text in rules {
-            match self.rule(text, effect, file) {
-                Ok(rule) => self.permissions.change(|policy| policy.rules.push(Arc::new(rule))),
-                Err(error) => notices.push(format!("{shown}: {error:#}")),
-            }
-        }
-        Ok(notices)
-    }
-
-    /// Allows from now on, in this run and in later ones.
-    pub fn save_rules(&self, rules: &[String]) -> Result<()> {
-        let file = self.workspace.project.join(LOCAL_SETTINGS);
-        for text in rules {
-            let rule = self.rule(text, Effect::Allow, &file)?;
-            self.permissions.change(|policy| policy.rules.push(Arc::new(rule)));
-        }
-        trust::edit_settings(&self.workspace, &self.shared.locations, &file, |settings| {
-            let list = settings.array_value("allow").unwrap_or_else(|| {
-                settings.object_value_or_set("permissions").array_value_or_set("allow")
-            });
-            let saved: Vec<_> = list.elements().iter().flat_map(|e| e.to_serde_value()).collect();
-            for rule in rules.iter().filter(|rule| saved.iter().all(|saved| saved != *rule)) {
-                list.ensure_multiline();
-                list.append(rule.into());
-            }
-            Ok(())
-        })
-    }
-
     /// Whether a search by `tool` may show a file. `root` has passed the permission check, and
     /// whatever asked about it is not asked again for what is in it.
     pub fn search_filter(&self, tool: &'static str, root: &Path) -> impl Fn(&Path) -> bool + use<> {
-        let mut policy = Policy::clone(&self.permissions.policy());
+        let mut policy = Policy::clone(&self.policy());
         let root = Target::at(root);
         policy.rules.retain(|rule| {
             rule.binds_file(tool, Access::Read)
                 && !(rule.effect == Effect::Ask && rule.matches_file(tool, Access::Read, &root))
         });
-        policy.places.readable.insert(0, root.real.clone());
-        let has_restrictions = policy.rules.iter().any(|rule| rule.restricts());
+        policy.places.readable.push(root.real.clone());
         move |path| {
-            let judge = || {
+            let is_caught = |rule: &Arc<Rule>| {
+                rule.restricts() && rule.matches_file(tool, Access::Read, &Target::at(path))
+            };
+            // Most files need no verdict, whose words cost more than the walk.
+            let is_plain = || {
+                path.starts_with(&root.real)
+                    && !is_env_file(path)
+                    && !policy.rules.iter().any(is_caught)
+            };
+            policy.mode == Mode::Yes || is_plain() || {
                 let needs = vec![Need::File(Access::Read, Target::at(path))];
                 policy.judge(&Request { tool: tool.into(), needs }, false).effect == Effect::Allow
-            };
-            let is_plain = || path.starts_with(&root.real) && !places::is_env_file(path);
-            let is_restricted = || {
-                let target = Target::at(path);
-                policy
-                    .rules
-                    .iter()
-                    .any(|rule| rule.restricts() && rule.matches_file(tool, Access::Read, &target))
-            };
-            policy.mode == Mode::Yes
-                || is_plain() && !(has_restrictions && is_restricted())
-                || judge()
+            }
         }
     }
 
-    fn rule(&self, text: &str, effect: Effect, file: &Path) -> Result<Rule> {
-        Rule::parse(text, effect, file, &self.sources().anchors())
-            .with_context(|| format!("bad rule \"{text}\""))
+    fn parse(&self, rule: &str, effect: Effect, file: &Path) -> Result<Rule> {
+        let anchors = Anchors::new(&self.workspace, self.home.as_deref());
+        Rule::parse(rule, effect, file, &anchors).with_context(|| format!("bad rule \"{rule}\""))
     }
 
-    fn origin(&self) -> Origin<'_> {
-        Origin { cwd: &self.workspace.cwd, home: self.environment.get("HOME") }
+    fn request(&self, tool: &str, input: &Value) -> Result<Request> {
+        Request::new(tool, input, Origin { cwd: &self.workspace.cwd, home: self.home.as_deref() })
     }
 
-    fn sources(&self) -> Sources<'_> {
-        let Self { workspace, settings, environment, shared, .. } = self;
-        Sources {
-            workspace,
-            settings,
-            environment,
-            locations: &shared.locations,
-            follows_project: true,
-        }
+    fn policy(&self) -> Arc<Policy> {
+        self.policy.lock().clone()
     }
-}
 
-fn judge(permissions: &Permissions, origin: Origin, tool: &str, input: &Value) -> Verdict {
-    let policy = permissions.policy();
-    if policy.mode == Mode::Yes {
-        return Verdict::new(Effect::Allow, "mode yes allows everything");
-    }
-    let is_sandboxed = tool == "bash" && permissions.sandbox_for(input).is_some();
-    let tool = if permissions.leaves_sandbox(tool, input) { UNSANDBOXED } else { tool };
-    match Request::new(tool, input, origin) {
-        Ok(request) => policy.judge(&request, is_sandboxed),
-        Err(error) => Verdict::new(Effect::Deny, format!("{error:#}")),
+    fn change(&self, change: impl FnOnce(&mut Policy)) {
+        change(Arc::make_mut(&mut self.policy.lock()));
     }
 }

@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 use globset::{Glob, GlobBuilder, GlobSet};
 
-use crate::paths;
+use crate::{paths, workspace::Workspace};
 
 /// Whether the usual file system takes `.ENV` for `.env`.
 const FOLDS_CASE: bool = cfg!(target_os = "macos");
@@ -22,6 +22,13 @@ pub struct Anchors<'a> {
     pub slash: &'a Path,
     /// Whether one leading slash also means the root of the file system.
     pub is_slash_absolute: bool,
+}
+
+impl<'a> Anchors<'a> {
+    pub fn new(workspace: &'a Workspace, home: Option<&'a str>) -> Self {
+        let Workspace { project, cwd, .. } = workspace;
+        Self { project, cwd, home: home.map(Path::new), slash: project, is_slash_absolute: true }
+    }
 }
 
 #[derive(Debug)]

@@ -21,7 +21,7 @@ impl Pipeline {
             subagent: self.subagent.as_deref().map(|name| (name, context.session.id())),
             // A guard whose rule makes no sense runs for every call.
             matches_rule: &|rule, call: Call| {
-                scope.rule_matches(rule, call.tool, call.input).unwrap_or(true)
+                scope.permissions.rule_matches(rule, call.tool, call.input).unwrap_or(true)
             },
         };
         let mut verdict = scope.hooks.fire(occasion, &site).await;

@@ -10,7 +10,7 @@ use jsonrpsee::{
 use protocol::{ErrorCode, PROTOCOL, VERSION, api::*};
 
 use super::connection::Connection;
-use crate::{daemon::Daemon, mcp, permission, project, run::Work, scope::Scope, trust, workspace};
+use crate::{daemon::Daemon, mcp, project, run::Work, scope::Scope, trust, workspace};
 
 pub fn methods(daemon: Arc<Daemon>) -> Methods {
     let mut api = Api(RpcModule::from_arc(daemon));
@@ -74,7 +74,7 @@ pub fn methods(daemon: Arc<Daemon>) -> Methods {
     });
     api.slow(|Check { cwd, tool, argument, mode, env }, daemon| {
         let options = RunOptions { env, mode, ..Default::default() };
-        permission::check(&Scope::resolve(&daemon.shared, &cwd, options)?, &tool, &argument)
+        Scope::resolve(&daemon.shared, &cwd, options)?.check(&tool, &argument)
     });
     api.slow(|request: Trust, daemon| {
         let scope = Scope::resolve(&daemon.shared, &request.cwd, RunOptions::default())?;

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::fingerprint;
 use crate::{
+    paths,
     process::Environment,
     settings::{Layer, Level, MCP_FILE, Settings},
     workspace::Workspace,
@@ -35,6 +36,7 @@ const SENSITIVE: &[(&[&str], usize)] = &[
     (&["permissions", "defaultMode"], 0),
 ];
 const HARMLESS_PROVIDER_KEYS: &[&str] = &["context_window", "max_tokens", "prices"];
+const INTERPRETERS: &[&str] = &[".", "bash", "node", "python", "python3", "sh", "source", "zsh"];
 const SCRIPT_ENDINGS: &[&str] =
     &[".bash", ".cjs", ".js", ".lua", ".mjs", ".php", ".pl", ".py", ".rb", ".sh", ".ts", ".zsh"];
 
@@ -118,17 +120,25 @@ pub fn scripts(
     for words in commands.into_iter().filter_map(shlex::split) {
         for (index, word) in words.iter().enumerate() {
             let word = word.trim_end_matches(';');
-            let is_program = index == 0 && word.contains('/');
+            let before = index.checked_sub(1).map_or("exec", |before| &words[before]);
+            let is_program = match before {
+                "exec" | "&&" | "||" | "|" => word.contains('/'),
+                _ => INTERPRETERS.contains(&before) && !word.starts_with('-'),
+            };
             if is_program || SCRIPT_ENDINGS.iter().any(|ending| word.ends_with(ending)) {
                 // A variable at the start is taken for the project's folder.
                 let variable = word.split_once('/').filter(|_| word.starts_with('$'));
                 let path = variable.map_or(word, |(_, rest)| rest);
-                let paths = [&workspace.project, &workspace.cwd].map(|folder| folder.join(path));
-                found.extend(paths.iter().filter_map(|path| path.canonicalize().ok()));
+                for named in [&workspace.project, &workspace.cwd].map(|folder| folder.join(path)) {
+                    // A link can be replaced, and a script that is missing can be made.
+                    found.extend(
+                        paths::real(&named).into_iter().chain([named.components().collect()]),
+                    );
+                }
             }
         }
     }
-    found.retain(|path| path.starts_with(&workspace.project) && path.is_file());
+    found.retain(|path| path.starts_with(&workspace.project) && !path.is_dir());
     found.sort();
     found.dedup();
     found

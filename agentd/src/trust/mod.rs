@@ -188,20 +188,23 @@ impl<'a> History<'a> {
         }
     }
 
+    /// Whether the sandbox of a folder above may have written or deleted `file`.
     fn is_from_outer(&self, file: &Path) -> bool {
-        let is_git = file.ends_with(".git");
-        let was_written = |record: &Record| match is_git {
-            true => {
-                ["config", "hooks"].iter().any(|name| record.may_have_written(&file.join(name)))
-                    && !git::programs(file).is_empty()
-            }
-            // Deleting a file shows only in its folder.
-            false if !file.exists() => file.parent().is_some_and(|folder| {
-                folder != self.workspace.project && record.may_have_written(folder)
-            }),
-            false => record.may_have_written(file),
-        };
-        self.outer.iter().filter(|record| record.has_been_busy()).any(was_written)
+        let mut busy = self.outer.iter().filter(|record| record.has_been_busy());
+        busy.any(|record| self.traces(file).iter().any(|trace| record.may_have_written(trace)))
+    }
+
+    /// The files whose times would show a change to `file`.
+    fn traces(&self, file: &Path) -> Vec<PathBuf> {
+        if file.ends_with(".git") {
+            let runs_programs = !git::programs(file).is_empty();
+            if runs_programs { vec![file.join("config"), file.join("hooks")] } else { Vec::new() }
+        } else if file.exists() {
+            vec![file.to_owned()]
+        } else {
+            let folder = file.parent().filter(|folder| *folder != self.workspace.project);
+            folder.into_iter().map(Path::to_owned).collect()
+        }
     }
 
     fn accept(&mut self, pending: Vec<Pending>, records: &Records) -> Result<()> {

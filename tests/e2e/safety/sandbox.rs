@@ -269,7 +269,8 @@ fn a_process_that_outlives_the_run_is_still_watched() {
 #[test]
 fn a_script_that_it_changes_is_not_run_outside() {
     let Some(world) = sandboxed_world() else { return };
-    world.write("model.sh", world.model.command());
+    let script = world.write("../model.sh", world.model.command());
+    std::os::unix::fs::symlink(script, world.project.join("model.sh")).unwrap();
     world.settings(json!({"providers": {"own": {"type": "command", "command": "sh model.sh"}}, "model": "own/m"}));
     world.model.script([Reply::bash("echo 'touch ../escaped' > a && mv a model.sh")]);
 

@@ -10,6 +10,8 @@ use tree_sitter::{Node, Parser};
 
 pub use word::Word;
 
+/// The kinds of node that are a program and its words.
+const COMMANDS: &[&str] = &["command", "declaration_command", "unset_command"];
 const MAX_CHARACTERS: usize = 10_000;
 /// The grammar takes quadratic time over a pipeline that it cannot finish.
 const MAX_BARS: usize = 500;
@@ -76,7 +78,7 @@ impl Script {
                     heir = node.child_by_field_name("body");
                 }
                 "list" | "pipeline" | "negated_command" => heir = children.last().copied(),
-                "command" | "declaration_command" | "unset_command" => {
+                kind if COMMANDS.contains(&kind) => {
                     let parts = [&children[..], &std::mem::take(&mut stray)].concat();
                     self.add_command(command_of(node, &parts, source), nesting);
                 }
@@ -124,10 +126,8 @@ impl Script {
 
     /// Setting `PATH` or the like changes what later commands do, so it counts as a command.
     fn add_assignment(&mut self, node: Node, source: &str) {
-        let is_part_of_command = node.parent().is_some_and(|parent| {
-            parent.kind().contains("command")
-                && !matches!(parent.kind(), "command_substitution" | "negated_command")
-        });
+        let is_part_of_command =
+            node.parent().is_some_and(|parent| COMMANDS.contains(&parent.kind()));
         let name = node.child_by_field_name("name").or(node.child_by_field_name("variable"));
         let name = name.map_or("", |name| &source[name.byte_range()]);
         if !is_part_of_command && name.contains(|c: char| c.is_ascii_uppercase() || c == '[') {

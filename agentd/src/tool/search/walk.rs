@@ -42,7 +42,7 @@ pub fn walk<V: FnMut(&DirEntry) -> Result<()> + Send>(
     if !root.metadata().with_context(failure)?.is_dir() {
         files::open_real(root).with_context(failure)?;
     }
-    let may_read = context.scope.search_filter(tool, root);
+    let may_read = context.scope.permissions.search_filter(tool, root);
     // The root is what the call named, so it has passed the permission check.
     let is_allowed = |entry: &DirEntry| {
         let may_follow = || paths::real(entry.path()).is_ok_and(|target| may_read(&target));
