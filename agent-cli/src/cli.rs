@@ -10,6 +10,31 @@ use clap::{
 };
 use protocol::Mode;
 
+/// The commands are listed by hand, since clap cannot group them.
+const HELP: &str = "\
+{about}
+
+Usage: agent [OPTIONS] [-p PROMPT]
+       agent COMMAND [--help]
+
+Sessions:
+  sessions, show             List, search and print them
+  attach, send               Join one live, or steer it
+  approve, cancel            Answer its question, or end its run
+  fork, rewind, rm           Copy, undo or delete one
+
+Set-up:
+  init, config, doctor       Start one, see what is in force, find what is wrong
+  models, mcp                List models; add, list or remove MCP servers
+  trust, check               Trust a project; ask whether a call would be allowed
+  completions                Print a completion script for a shell
+
+Other programs:
+  daemon, proxy, acp         Control the daemon, reach its API, serve an editor
+
+Options:
+{options}{after-help}";
+
 const EXAMPLES: &str = "\
 Examples:
   agent                                     open the terminal UI
@@ -20,7 +45,7 @@ Examples:
 /// A coding agent for any model.
 #[derive(Parser)]
 #[command(name = "agent", version, after_help = EXAMPLES, disable_help_subcommand = true)]
-#[command(args_override_self = true)]
+#[command(help_template = HELP, args_override_self = true)]
 pub struct Cli {
     #[command(flatten)]
     pub start: Start,
@@ -34,7 +59,7 @@ pub struct Cli {
 #[derive(Args)]
 #[command(about = None, long_about = None)]
 pub struct Start {
-    /// Run this prompt to its end and print the answer; `-` reads it from stdin
+    /// Run this prompt and print the answer; - reads stdin
     #[arg(short, long, allow_hyphen_values = true)]
     pub prompt: Option<String>,
     /// Go on in this folder's last active session
@@ -57,8 +82,14 @@ pub struct Flags {
     /// The working directory
     #[arg(short = 'C', global = true, value_name = "DIR")]
     pub directory: Option<PathBuf>,
-    /// How to print the result
-    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    /// text, json or stream-json
+    #[arg(
+        long,
+        global = true,
+        value_name = "FORMAT",
+        default_value = "text",
+        hide_possible_values = true
+    )]
     pub output_format: Format,
     /// The model to use
     #[arg(long, global = true, value_name = "PROVIDER/MODEL", help_heading = "Run")]
@@ -66,13 +97,13 @@ pub struct Flags {
     /// Reasoning effort, such as low or high
     #[arg(long, global = true, value_name = "LEVEL", help_heading = "Run")]
     pub effort: Option<String>,
-    /// What may run without a question
-    #[arg(long, global = true, value_parser = mode(), help_heading = "Run")]
+    /// What may run unasked: plan, ask, edits, auto or yes
+    #[arg(long, global = true, value_parser = mode(), hide_possible_values = true, help_heading = "Run")]
     pub mode: Option<Mode>,
     /// Allow every tool call (--mode yes)
     #[arg(long, global = true, conflicts_with = "mode", help_heading = "Run")]
     pub yes: bool,
-    /// The most model calls that a run may make [default with -p: 50]
+    /// The most model calls in a run [default with -p: 50]
     #[arg(long, global = true, value_name = "N", help_heading = "Run")]
     pub max_turns: Option<u64>,
     /// Stop a run once it has cost this much
@@ -217,4 +248,25 @@ fn mode() -> impl TypedValueParser<Value = Mode> {
 fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
     amount.ok_or("give an amount in dollars, such as 2.50")
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_help_lists_every_command() {
+        let cli = Cli::command();
+        let listed: Vec<_> = HELP
+            .lines()
+            .flat_map(|line| line.trim().split("  ").next())
+            .flat_map(|names| names.split(", "))
+            .collect();
+        for command in cli.get_subcommands().filter(|command| !command.is_hide_set()) {
+            assert!(listed.contains(&command.get_name()), "{command}");
+        }
+        cli.debug_assert();
+    }
 }

@@ -1,7 +1,5 @@
 //! The daemon: it owns sessions, providers, hooks and tools. `docs/architecture.md` is the map.
 
-#![allow(dead_code)]
-
 mod conversation;
 mod daemon;
 mod extensions;

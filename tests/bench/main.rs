@@ -1,7 +1,5 @@
 //! `cargo bench [AREA…]`: the real binaries against a model that answers at once, beside the
 //! floors that the system sets. `docs/performance.md` explains the figures.
-#![allow(dead_code)]
-
 mod extensions;
 mod files;
 mod https;

@@ -134,7 +134,6 @@ fn a_shell_command_joins_the_conversation() {
 }
 
 #[test]
-#[ignore]
 fn the_manual_covers_all_that_discovery_lists() {
     let world = world!();
     let mut rpc = world.rpc();

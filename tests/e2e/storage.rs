@@ -84,7 +84,6 @@ fn a_full_disk_fails_the_run_and_harms_nothing() {
 
 /// Each folder under `tests/fixtures/stores` holds the store of a release and its events.
 #[test]
-#[ignore]
 fn the_store_of_every_release_opens_whole() {
     for release in
         fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/stores")).unwrap()
