@@ -109,3 +109,40 @@ fn a_client_can_ask_for_a_summary() {
     assert!(rpc.event("compacted")["summary"].as_str().unwrap().contains("The gist."));
     assert!(last_text(&world.model.last_request()).ends_with("the tests"));
 }
+
+#[test]
+fn a_result_larger_than_the_window_is_never_sent() {
+    let world = world!();
+    set_window(&world, 4_000);
+    let flood = Reply::bash("yes filler | head -c 29000").usage(1_500, 1);
+    world.model.script([flood, Reply::text("The gist."), Reply::text("done")]);
+
+    assert_eq!(world.run(&["--yes", "-p", TASK]).ok(), "done\n");
+
+    assert!(world.model.requests().iter().all(|request| request.to_string().len() < 16_000));
+}
+
+#[test]
+fn a_count_of_tokens_that_cannot_be_true_is_not_believed() {
+    let world = world!();
+    set_window(&world, 5_000);
+    let step = Reply::bash("yes filler | head -c 6000").usage(9, 2);
+    world.model.script([step.clone(), step.clone(), step]);
+    world.model.script([Reply::text("The gist."), Reply::text("done")]);
+
+    assert_eq!(world.run(&["--yes", "-p", TASK]).ok(), "done\n");
+}
+
+#[test]
+fn the_words_before_a_call_are_no_summary() {
+    let world = world!();
+    set_window(&world, 1_000);
+    let call = json!({"type": "tool_use", "id": "a", "name": "bash", "input": {"command": "ls"}});
+    let eager = Reply::blocks(json!([{"type": "text", "text": "Let me look."}, call]), "tool_use");
+    world.model.script([Reply::bash("true").usage(900, 1), eager]);
+    world.model.script([Reply::text("The gist."), Reply::text("done")]);
+
+    assert_eq!(world.run(&["--yes", "-p", TASK]).ok(), "done\n");
+
+    assert!(last_text(&world.model.last_request()).contains("The gist."));
+}

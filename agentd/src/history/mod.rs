@@ -17,6 +17,8 @@ use protocol::{
 use crate::conversation::Message;
 
 pub const BYTES_PER_TOKEN: u64 = 4;
+/// No tokeniser does better on a whole conversation.
+const MAX_BYTES_PER_TOKEN: u64 = 16;
 
 const NEVER_RAN: &str = "This call never ran: the run ended before it started.";
 const INTERRUPTED: &str =
@@ -44,6 +46,8 @@ pub struct History {
     pub open_questions: Vec<String>,
     /// The seqs of the events that could not be read.
     pub damaged: Vec<u64>,
+    /// The weight of the prompts and results, which every provider is sent whole.
+    input_bytes: u64,
     /// The calls of the last reply, until all have a result.
     calls: Vec<Call>,
 }
@@ -120,8 +124,16 @@ impl History {
     }
 
     fn push(&mut self, message: Message) {
-        self.tokens = self.tokens.saturating_add(message.weight() as u64 / BYTES_PER_TOKEN);
+        self.count(&message);
         self.messages.push(Arc::new(message));
+    }
+
+    fn count(&mut self, message: &Message) {
+        let weight = message.weight() as u64;
+        self.tokens = self.tokens.saturating_add(weight / BYTES_PER_TOKEN);
+        if !matches!(message, Message::Assistant { .. }) {
+            self.input_bytes += weight;
+        }
     }
 
     fn add_user(&mut self, message: UserMessage) {
@@ -151,7 +163,8 @@ impl History {
         if content.iter().any(|block| !matches!(block, Block::Other(_))) {
             self.push(Message::Assistant { content, model, stale: false });
         }
-        if usage.input_tokens > 0 {
+        // Some servers count nothing, or only what they had not cached.
+        if usage.input_tokens > self.input_bytes / MAX_BYTES_PER_TOKEN {
             self.tokens = usage.input_tokens.saturating_add(usage.output_tokens);
         }
         if self.is_compacted {
@@ -203,7 +216,8 @@ impl History {
             *place = place.and_then(|place| Some(place.checked_sub(cut)? + 1));
         }
         self.void_reasoning();
-        self.tokens = self.messages.iter().map(|m| m.weight() as u64 / BYTES_PER_TOKEN).sum();
+        (self.tokens, self.input_bytes) = (0, 0);
+        self.messages.clone().iter().for_each(|message| self.count(message));
         self.is_compacted = true;
         self.compacted_tokens = None;
     }

@@ -3,7 +3,7 @@
 use std::{fmt::Write, sync::Arc};
 
 use anyhow::{Result, bail};
-use protocol::{Block, Event, text_of};
+use protocol::{Block, Event, StopReason, text_of};
 
 use super::Agent;
 use crate::{
@@ -36,33 +36,39 @@ impl Agent {
     /// Returns false if there is nothing to summarise.
     pub(super) async fn compact(&self, keep: Keep, focus: Option<&str>) -> Result<bool> {
         let session = self.session();
-        let window_bytes =
-            self.model.context_window.map(|w| w.saturating_mul(BYTES_PER_TOKEN) as usize);
         let split = session.history(|history| {
-            let cut = cut(history, keep, window_bytes.unwrap_or(usize::MAX))?;
-            Some((history.messages[..cut].to_vec(), history.messages.len() - cut))
+            let cut = cut(history, keep, self.window_bytes())?;
+            let (older, kept) = history.messages.split_at(cut);
+            let tokens = history.tokens.saturating_sub(weight(kept) as u64 / BYTES_PER_TOKEN);
+            Some((older.to_vec(), tokens, kept.len()))
         });
-        let Some((older, kept)) = split else { return Ok(false) };
+        let Some((older, tokens, kept)) = split else { return Ok(false) };
         session.announce(Event::Compacting);
-        let summary = self.summarise(&older, focus, window_bytes).await?;
+        let summary = self.summarise(&older, tokens, focus).await?;
         let summary = session.history(|history| with_essentials(&summary, history, older.len()));
         session.record(Event::Compacted { summary, kept })?;
         Ok(true)
     }
 
-    /// Asks first with the conversation as it is, which the provider has cached; then with ever
-    /// shorter transcripts of it.
+    fn window_bytes(&self) -> usize {
+        self.model.context_window.unwrap_or(u64::MAX).saturating_mul(BYTES_PER_TOKEN) as usize
+    }
+
+    /// Asks first with the conversation as it is, which the provider has cached, if its `tokens`
+    /// fit; then with ever shorter transcripts of it.
     async fn summarise(
         &self,
         older: &[Arc<Message>],
+        tokens: u64,
         focus: Option<&str>,
-        window_bytes: Option<usize>,
     ) -> Result<String> {
         let focus = focus.map(|focus| format!("Dwell on this: {focus}")).unwrap_or_default();
         let instruction = Arc::new(Message::user(format!("{INSTRUCTION}{focus}")));
-        let bytes = weight(older).min(window_bytes.unwrap_or(usize::MAX));
+        let bytes = weight(older).min(self.window_bytes());
+        // A command cannot report an overflow, and some servers drop the excess without a word.
+        let overflows = self.model.context_window.is_some_and(|window| tokens >= window);
         let mut problem = String::new();
-        for budget in [None, Some(bytes / 2), Some(bytes / 8)] {
+        for budget in [None, Some(bytes / 2), Some(bytes / 8)].into_iter().skip(overflows.into()) {
             let mut request = self.empty_request();
             let mut messages = older.to_vec();
             if let Some(budget) = budget {
@@ -77,6 +83,11 @@ impl Agent {
                 }
             };
             problem = match self.call(&request, &progress).await? {
+                Ok(reply) if reply.stop_reason == StopReason::Refusal => "the model refused".into(),
+                // The text before a call says what the model would do next, and sums up nothing.
+                Ok(reply) if budget.is_none() && reply.stop_reason == StopReason::ToolUse => {
+                    "the model called a tool".into()
+                }
                 Ok(reply) => match text_of(&reply.content) {
                     summary if summary.trim().is_empty() => "the model wrote no summary".into(),
                     summary => return Ok(summary),
