@@ -9,6 +9,7 @@ mod hooks;
 mod http;
 mod images;
 mod mcp;
+mod panics;
 mod paths;
 mod permission;
 mod pipeline;

@@ -13,7 +13,7 @@ use protocol::{Event, ToolResult, ToolUse};
 use crate::{
     conversation::ToolSpec,
     hooks::Occasion,
-    text,
+    panics, text,
     tool::{Call, Context, Output, Tool, capture},
 };
 
@@ -32,13 +32,14 @@ impl Pipeline {
         Self { context, tools, specs, subagent }
     }
 
-    /// Runs the calls of one reply. It fails only if the session cannot be saved.
+    /// Runs the calls of one reply. It fails only on a bug, or if the session cannot be saved.
     pub async fn run_all(&self, calls: &[ToolUse]) -> Result<()> {
         let is_social = |call: &ToolUse| self.tool(call).is_some_and(Tool::runs_side_by_side);
         let together = |a: &ToolUse, b: &ToolUse| is_social(a) && is_social(b) && a.id != b.id;
         let groups: Vec<&[ToolUse]> = calls.chunk_by(together).collect();
         for group in groups {
-            let calls: Vec<_> = group.iter().map(|call| self.run(call)).collect();
+            // A panic must not drop the calls beside it: a subagent's session would stay open.
+            let calls: Vec<_> = group.iter().map(|call| panics::contain(self.run(call))).collect();
             join_all(calls).await.into_iter().collect::<Result<()>>()?;
         }
         Ok(())
@@ -90,7 +91,7 @@ impl Pipeline {
         let output =
             tool.run(&Call { context, id: &call.id, input: &call.input, seq, judged_path }).await;
         let output = output.unwrap_or_else(|error| Output::error(format!("{error:#}")));
-        let locations = &context.scope.shared.locations;
+        let locations = &context.scope.locations;
         let (mut content, is_error) = (capture::cap(output.content, locations), output.is_error);
         let after =
             self.fire(Occasion::AfterCall { call: call.into(), content: &content, is_error });

@@ -1,9 +1,8 @@
 //! A run from its place in the queue to its last event, which it gets whatever happens.
 
-use std::{panic::AssertUnwindSafe, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
-use futures_util::FutureExt;
 use protocol::{
     Event, Image, RunFinished, RunStarted, Source, Status, UserMessage, api::RunOptions,
 };
@@ -13,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Agent, bill::Bill, command, compaction::Keep, setup};
 use crate::{
-    images,
+    images, panics,
     permission::UNSANDBOXED,
     provider::Model,
     scope::{Scope, Shared},
@@ -65,7 +64,7 @@ impl Run {
     ) {
         let bill = Arc::new(Bill::new(&self.scope.options));
         let cancel = ticket.cancel.clone();
-        let outcome = AssertUnwindSafe(async {
+        let outcome = panics::contain(async {
             let was_queued = ticket.is_queued();
             let wait = async {
                 ticket.turn().await;
@@ -76,9 +75,7 @@ impl Run {
             let run = if was_queued { self.refreshed(&ticket.session)? } else { self };
             run.perform(&mut ticket, &bill).await
         });
-        let outcome = outcome.catch_unwind().await.unwrap_or_else(|_| {
-            Err(anyhow!("the run hit a bug in agentd; `agent daemon logs` has the details"))
-        });
+        let outcome = outcome.await;
         let mut end = ending(&ticket, outcome, &bill);
         if end.status == Status::Cancelled && stopping.is_cancelled() {
             end.status = Status::Interrupted;
@@ -162,4 +159,46 @@ async fn shell(context: &Context, command: &str, id: &str) -> Result<String> {
     context.session.record(Event::UserMessage(message))?;
     ensure!(!context.cancel.is_cancelled(), "the run was cancelled");
     Ok(output)
+}
+
+#[cfg(test)]
+mod tests {
+    use protocol::Locations;
+
+    use super::*;
+    use crate::daemon::Daemon;
+
+    #[tokio::test]
+    async fn a_panic_ends_only_its_own_run() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = folder.path().to_owned();
+        let (config, state, socket) = (home.clone(), home.clone(), home.join("socket"));
+        let daemon =
+            Daemon::open(Locations { config, state, socket, other_agents_home: None }).unwrap();
+        let sessions = daemon.sessions();
+        let session = sessions.get(&sessions.create(&home).unwrap().id).unwrap();
+        let shell = || {
+            let work = Work::Shell { command: "echo fine".into() };
+            let options = RunOptions { env: Some(Default::default()), ..Default::default() };
+            Run::prepare(&daemon.shared, &session, work, options).unwrap()
+        };
+        // Work that needs a model, and has none, breaks an invariant once the run has started.
+        let broken = Run { work: Work::Compact { focus: None }, ..shell() };
+        let (slots, stopping) = (Semaphore::new(1), CancellationToken::new());
+
+        let runs = [broken, shell()].map(|run| {
+            run.execute(session.clone().enqueue(stopping.child_token(), false), &slots, &stopping)
+        });
+        futures_util::future::join_all(runs).await;
+
+        let mut ends = Vec::new();
+        let collect = |_, event| {
+            if let Event::RunFinished(end) = event {
+                ends.push((end.status, end.error.unwrap_or(end.result)));
+            }
+        };
+        sessions.store.replay(session.record.key, collect).unwrap();
+        assert!(ends[0].0 == Status::Error && ends[0].1.contains("hit a bug"), "{ends:?}");
+        assert_eq!(ends[1], (Status::Done, "fine\n".into()));
+    }
 }

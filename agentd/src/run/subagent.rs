@@ -13,6 +13,7 @@ use super::{
 use crate::{
     conversation::ToolSpec,
     extensions::{Extension, GENERAL_AGENT},
+    panics,
     provider::Model,
     session::Ticket,
     text,
@@ -72,7 +73,7 @@ impl Tool for Task {
         let sessions = &parent.scope.shared.sessions;
         let session = sessions.create_child(&parent.session, call.id, &agent.name)?;
         let mut ticket = session.enqueue(parent.cancel.child_token(), false);
-        let outcome = self.delegate(agent, prompt, parent, &mut ticket).await;
+        let outcome = panics::contain(self.delegate(agent, prompt, parent, &mut ticket)).await;
         // The bill is the whole run's; the child's own share of it is in its log.
         let (turns, usage) = ticket.session.spent();
         let end =
