@@ -150,3 +150,19 @@ fn a_fork_of_a_running_session_is_whole_and_leaves_it_alone() {
     assert_eq!(client.finish().ok(), "source\n");
     assert_eq!(world.model.results()[0]["content"], "released");
 }
+
+#[test]
+fn steering_that_a_run_never_read_reaches_the_next() {
+    for end in ["cancel ID", "daemon stop"] {
+        let world = world!();
+        world.model.script([Reply::bash(WAIT), Reply::text("done")]);
+        let session = detach(&world, &["--yes"]);
+        world.pid_in("waiting");
+        world.run(&["send", &session, "use tabs"]).ok();
+
+        world.shell(&format!(r#""$AGENT" {}"#, end.replace("ID", &session))).ok();
+
+        world.run(&["--continue", "-p", "go on"]).ok();
+        assert_eq!(world.model.last_request()["messages"][3]["content"][0]["text"], "use tabs");
+    }
+}

@@ -26,6 +26,8 @@ impl Agent {
         while let Some(typed) = session.next_steering() {
             let text = match self.compose(&typed, Vec::new()).await {
                 Ok(text) => text,
+                // The end of the run keeps the text, for the next one to read.
+                Err(error) if self.pipeline.context.cancel.is_cancelled() => return Err(error),
                 Err(error) => {
                     session.notice(format!("a message was not passed on: {error:#}"))?;
                     "(A message from the user was withheld. Go on as before.)".into()
