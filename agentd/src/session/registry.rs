@@ -45,12 +45,15 @@ impl Sessions {
         agent: &str,
     ) -> Result<Arc<Session>> {
         let record = self.store.create(&parent.record.cwd, Some(parent.record.key))?;
+        // Before its id is known: a client that asked for it first would load it with no parent.
+        let link = Parent { session: parent.clone(), tool_use_id: tool_use_id.into() };
+        let child = self.load(record, Some(link))?;
         parent.record(Event::SubagentStarted {
             tool_use_id: tool_use_id.to_owned(),
-            session_id: record.id.clone(),
+            session_id: child.id().to_owned(),
             agent: agent.to_owned(),
         })?;
-        self.load(record, Some(Parent { session: parent.clone(), tool_use_id: tool_use_id.into() }))
+        Ok(child)
     }
 
     pub fn get(&self, id: &str) -> Result<Arc<Session>> {
