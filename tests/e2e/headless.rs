@@ -192,3 +192,17 @@ fn the_demo_model_runs_a_command() {
 
     assert!(outcome.ok().contains("Scripted demo") && outcome.ok().ends_with(" Rust files\n"));
 }
+
+#[test]
+fn a_run_that_ends_because_nobody_reads_its_events_has_failed() {
+    let world = world!();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    world.model.respond(|_| Reply::text("unheard"));
+
+    for model in ["mock/m", "nope/m"] {
+        let flags = ["--output-format", "stream-json", "--model", model, "-p", "go"];
+        let ended = world.command(&flags).stdout(writer.try_clone().unwrap()).output().unwrap();
+        assert!(ended.status.code() == Some(1) && ended.stderr.starts_with(b"ERROR:"), "{ended:?}");
+    }
+}

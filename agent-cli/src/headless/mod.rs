@@ -44,7 +44,8 @@ pub async fn run(invocation: &Invocation, start: &Start, typed: &str) -> Result<
             _ => Status::Error,
         };
         let end = RunFinished::without_answer(&job.run_id, status, format!("{error:#}"));
-        output::json(&Event::RunFinished(end))?;
+        // The run's own error matters more than a closed stdout.
+        let _ = output::json(&Event::RunFinished(end));
     }
     outcome
 }
@@ -61,6 +62,10 @@ impl Job<'_> {
         let Invocation { cwd, format, options, .. } = self.invocation;
         let client = self.invocation.connect().await?;
         let resumed = self.invocation.resumed(&client, start).await?;
+        if let Some(session) = resumed.as_ref().filter(|session| session.cwd != *cwd) {
+            let folder = session.cwd.to_string_lossy();
+            output::note(format_args!("notice: this session works in {}", printable(&folder)));
+        }
         let session_id = match &resumed {
             Some(session) => session.session_id.clone(),
             None => client.call(Create { cwd: cwd.clone() }).await?.session_id,
@@ -122,7 +127,10 @@ impl Job<'_> {
             }
             self.progress.show(&received.event);
             if self.invocation.format == Format::StreamJson {
-                output::line(received.json)?;
+                // Not an `io::Error`, which would pass for a reader that has had enough.
+                output::line(received.json).map_err(|error| {
+                    anyhow!("cannot print the run's events, so it ends: {error}")
+                })?;
             }
             if let Event::RunFinished(end) = received.event {
                 self.has_ended = true;
