@@ -141,3 +141,27 @@ fn rm_deletes_only_what_it_is_asked_to_and_overwrites_it() {
     world.run(&["rm", "--older-than", "0s"]).ok();
     assert_eq!(titles(&world, &[]).len(), 0);
 }
+
+#[test]
+fn search_finds_a_session_by_what_its_subagent_did() {
+    let world = world!();
+    let task = Reply::call("task", json!({"agent": "general-purpose", "prompt": "look"}));
+    world.model.script([task, Reply::bash("echo zebra"), Reply::text("seen"), Reply::text("done")]);
+
+    world.run(&["--yes", "-p", "the safari"]).ok();
+
+    assert_eq!(titles(&world, &["--search", "zebra safari"]), ["the safari"]);
+}
+
+#[test]
+fn resuming_from_another_folder_says_where_the_session_works() {
+    let world = echoing_world();
+    let session = start(&world, &[], "one");
+
+    let outcome = world.run(&["-C", "..", "--resume", &session, "-p", "two"]);
+
+    assert_eq!(
+        outcome.stderr,
+        format!("notice: this session works in {}\n", world.project.display())
+    );
+}

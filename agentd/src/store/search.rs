@@ -1,7 +1,7 @@
 //! Full-text search. The index is brought up to date while the daemon idles and before a
 //! search, so a run never waits for it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use protocol::{Block, Event};
@@ -15,16 +15,27 @@ const BATCH_BYTES: usize = 256 << 10;
 const BATCH_SESSIONS: usize = 200;
 
 impl Store {
-    /// The sessions that hold every word of `query`, whole or as the start of a word.
+    /// The sessions that hold every word of `query`, whole or as the start of a word. What a
+    /// subagent said counts for the session that the user started.
     pub fn search(&self, query: &str) -> Result<HashSet<Key>> {
         while self.index_some()? {}
         let db = self.connection.lock();
         let mut find = db.prepare_cached("SELECT rowid FROM search WHERE search MATCH ?")?;
+        let mut children =
+            db.prepare_cached("SELECT key, parent FROM sessions WHERE parent IS NOT NULL")?;
+        let parents = children.query_map([], |row| Ok((Key(row.get(0)?), Key(row.get(1)?))))?;
+        let parents: HashMap<Key, Key> = parents.collect::<Result<_, _>>()?;
+        let root = |mut session| {
+            while let Some(parent) = parents.get(&session) {
+                session = *parent;
+            }
+            session
+        };
         let mut found: Option<HashSet<Key>> = None;
         for word in query.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)) {
             // Quoted, so that nothing in it is read as the query language.
             let phrase = format!("\"{}\"*", separate_ideographs(word).replace(['"', '\0'], " "));
-            let hits = find.query_map([phrase], |row| row.get(0).map(Key::of_event))?;
+            let hits = find.query_map([phrase], |row| row.get(0).map(Key::of_event).map(root))?;
             let hits: HashSet<Key> = hits.collect::<Result<_, _>>()?;
             found = Some(found.map(|earlier| &earlier & &hits).unwrap_or(hits));
         }
