@@ -77,7 +77,9 @@ impl Client {
     fn is_own_build(&self) -> bool {
         let daemon = &self.daemon;
         (daemon.protocol, &*daemon.version) == (PROTOCOL, VERSION)
-            && build_of(&daemon_program()).is_none_or(|own| daemon.build == Some(own))
+            && own_daemon()
+                .and_then(|own| build_of(&own))
+                .is_none_or(|own| daemon.build == Some(own))
     }
 }
 
@@ -149,10 +151,9 @@ pub fn into_async(stream: UnixStream) -> Result<tokio::net::UnixStream> {
     Ok(stream)
 }
 
-/// The `agentd` beside this program, or else the one on the path.
-fn daemon_program() -> PathBuf {
-    let beside = env::current_exe().map(|program| program.with_file_name("agentd"));
-    beside.ok().filter(|program| program.exists()).unwrap_or_else(|| "agentd".into())
+/// The `agentd` beside this program. It is preferred to one on the path.
+fn own_daemon() -> Option<PathBuf> {
+    Some(env::current_exe().ok()?.with_file_name("agentd")).filter(|program| program.is_file())
 }
 
 fn spawn_daemon() -> Result<()> {
@@ -162,7 +163,7 @@ fn spawn_daemon() -> Result<()> {
             || name.starts_with("XDG_") && (name.ends_with("_HOME") || name.ends_with("_DIR"))
     };
     let (reader, writer) = io::pipe()?;
-    let mut command = Command::new(daemon_program());
+    let mut command = Command::new(own_daemon().unwrap_or_else(|| "agentd".into()));
     command.arg("--auto-started").current_dir("/").env_clear();
     command.envs(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_kept)));
     if let Some(home) = env::var_os("AGENT_HOME").filter(|home| !home.is_empty()) {
