@@ -39,6 +39,8 @@ pub struct Shared {
 
 pub struct Scope {
     pub shared: Arc<Shared>,
+    /// The daemon's store and socket, with the caller's own files.
+    pub locations: Locations,
     pub workspace: Workspace,
     pub settings: Settings,
     /// The caller's, whole. Tools get [`crate::tool::Context::environment`].
@@ -59,8 +61,9 @@ pub struct Scope {
 
 impl Scope {
     pub fn resolve(shared: &Arc<Shared>, cwd: &Path, mut options: RunOptions) -> Result<Self> {
-        let workspace = Workspace::open(cwd, &shared.locations)?;
-        let settings = Settings::load(&workspace, &shared.locations)?;
+        let locations = shared.locations.for_caller(options.env.as_ref());
+        let workspace = Workspace::open(cwd, &locations)?;
+        let settings = Settings::load(&workspace, &locations)?;
         let variables = options.env.take().unwrap_or_else(protocol::own_variables);
         let environment = Environment { variables, umask: options.umask.map(|mask| mask & 0o777) };
         if options.effort.is_none() {
@@ -70,17 +73,18 @@ impl Scope {
             workspace: &workspace,
             settings: &settings,
             environment: &environment,
-            locations: &shared.locations,
+            locations: &locations,
             follows_project: true,
         };
         let permissions = Permissions::load(sources, options.mode)?;
         let (mode, sandboxed) = (permissions.mode(), Mutex::default());
         Ok(Self {
             hooks: Hooks::load(&settings)?,
-            catalog: Catalog::load(&workspace, &shared.locations, &shared.definitions),
+            catalog: Catalog::load(&workspace, &locations, &shared.definitions),
             model_aliases: settings.map("model_aliases")?,
             halt: OnceLock::new(),
             shared: shared.clone(),
+            locations,
             workspace,
             settings,
             environment,
@@ -96,13 +100,13 @@ impl Scope {
     pub fn require_trust(&self) -> Result<()> {
         match self.mode {
             Mode::Yes => Ok(()),
-            _ => trust::require(&self.workspace, &self.settings, &self.shared.locations),
+            _ => trust::require(&self.workspace, &self.settings, &self.locations),
         }
     }
 
     /// Whether the `allowed-tools` and hooks of a command, skill or subagent may be followed.
     pub fn trusts_file(&self, file: &Path) -> Result<bool> {
-        Ok(self.mode == Mode::Yes || trust::accepts(&self.workspace, &self.shared.locations, file)?)
+        Ok(self.mode == Mode::Yes || trust::accepts(&self.workspace, &self.locations, file)?)
     }
 
     /// What is wrong in the set-up, but not enough to refuse a run.

@@ -25,8 +25,9 @@ pub fn run(is_auto_started: bool) -> Result<()> {
     if is_auto_started {
         detach()?;
     }
+    reset_signals();
     let activated = listenfd::ListenFd::from_env().take_unix_listener(0)?;
-    let locations = Locations::from_environment()?;
+    let locations = Locations::from_environment()?.with_usable_socket();
     let lock = socket::take_lock(&locations)?;
     log::start(&locations.log(), !is_auto_started);
     let daemon = Daemon::open(locations)?;
@@ -56,6 +57,18 @@ fn detach() -> Result<()> {
         close_fds::close_open_fds(3, &[]);
     }
     Ok(())
+}
+
+/// A signal that the starter ignores would stay ignored in every client's tools, and with SIGCHLD
+/// no exit code could be read at all.
+fn reset_signals() {
+    use libc::{SIGALRM, SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2};
+    for signal in [SIGALRM, SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2] {
+        #[expect(unsafe_code, reason = "this installs no handler, and replaces none")]
+        unsafe {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+    }
 }
 
 fn report_ready(is_auto_started: bool) -> Result<()> {

@@ -9,6 +9,8 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use etcetera::{BaseStrategy, base_strategy::Xdg};
 
+use crate::Variables;
+
 /// A socket's address holds 104 bytes on macOS and 108 on Linux.
 const MAX_SOCKET_PATH: usize = 100;
 
@@ -39,6 +41,27 @@ impl Locations {
             state,
             other_agents_home: Some(xdg.home_dir().to_owned()),
         })
+    }
+
+    /// The user's files as a caller with this environment means them. The daemon's own environment
+    /// is that of its first client, or of systemd.
+    pub fn for_caller(&self, variables: Option<&Variables>) -> Self {
+        let folder = |name| variables?.get(name).map(PathBuf::from).filter(|at| at.is_absolute());
+        // Under `AGENT_HOME`, every client of this daemon has named the same folder.
+        let Some(home) = self.other_agents_home.as_ref().and(folder("HOME")) else {
+            return self.clone();
+        };
+        let config = folder("XDG_CONFIG_HOME").unwrap_or(home.join(".config")).join("agent");
+        Self { config, other_agents_home: Some(home), ..self.clone() }
+    }
+
+    /// Containers, WSL and `su` leave `XDG_RUNTIME_DIR` naming a folder that is missing or another
+    /// user's. Clients find the other socket through [`Self::announced`].
+    pub fn with_usable_socket(self) -> Self {
+        match self.socket.parent().map(create_private_folder) {
+            Some(Err(_)) => Self { socket: socket_in(&self.state), ..self },
+            _ => self,
+        }
     }
 
     pub fn store(&self) -> PathBuf {

@@ -167,3 +167,35 @@ fn it_takes_an_activated_socket_reports_readiness_and_never_deletes_it() {
     daemon.finish().ok();
     assert!(socket.exists());
 }
+
+#[test]
+fn each_client_gets_the_settings_that_its_own_environment_names() {
+    let world = world!();
+    world.model.respond(|request| Reply::text(request["model"].as_str().unwrap()));
+    let settings = world.read(world.agent_home.join("settings.json"));
+    world.write("work/agent/settings.json", settings.replace("mock/m", "mock/work"));
+    world.write(world.home.join(".config/agent/settings.json"), settings);
+    let script = r#"unset AGENT_HOME
+        XDG_CONFIG_HOME="$PWD/work" "$AGENT" -p go; "$AGENT" -p go; "$AGENT" daemon stop"#;
+
+    assert_eq!(world.shell(script).ok(), "work\nm\n");
+}
+
+#[test]
+fn a_starter_that_ignores_its_children_does_not_pass_that_on() {
+    let world = world!();
+    world.model.script([Reply::bash("exit 3"), Reply::text("done")]);
+
+    world.shell(r#"exec bash -c 'trap "" CHLD; exec "$AGENT" --yes -p go'"#).ok();
+
+    assert_eq!(world.model.results()[0]["content"], "exit code: 3");
+}
+
+#[test]
+fn a_runtime_folder_that_cannot_be_used_is_passed_over() {
+    let world = world!();
+    let script = r#"unset AGENT_HOME; export XDG_RUNTIME_DIR=/dev/null/run
+        "$AGENT" daemon start && "$AGENT" daemon stop"#;
+
+    assert!(world.shell(script).ok().ends_with(".local/state/agent/agentd.sock\n"));
+}

@@ -178,7 +178,14 @@ impl Session {
         match accepted {
             Ok(run) => self.turns.push(Turn { request, run_id: run.run_id, is_cancelled: false }),
             Err(refusal) if ErrorCode::of(&refusal) == ErrorCode::Untrusted => {
-                match self.call(Trust { cwd: self.cwd.clone(), ..Trust::default() }).await {
+                match self
+                    .call(Trust {
+                        cwd: self.cwd.clone(),
+                        env: self.options.env.clone(),
+                        ..Trust::default()
+                    })
+                    .await
+                {
                     Ok(status) => {
                         let call = questions::trust_call(&request, &status);
                         self.updates.send(SessionUpdate::ToolCall(call.clone()));
@@ -254,7 +261,12 @@ impl Session {
                 let status =
                     if is_granted { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
                 self.close_trust_call(&prompt, &digest, status);
-                let grant = Trust { cwd: self.cwd.clone(), grant: Some(digest), revoke: false };
+                let grant = Trust {
+                    cwd: self.cwd.clone(),
+                    grant: Some(digest),
+                    revoke: false,
+                    env: self.options.env.clone(),
+                };
                 match answer {
                     _ if is_granted => match self.call(grant).await {
                         Ok(_) => self.prompt(prompt, input).await,

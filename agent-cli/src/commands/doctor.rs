@@ -103,8 +103,13 @@ impl Examination<'_> {
     }
 
     async fn trust(&mut self, client: &Client) -> Result<()> {
-        let trust =
-            client.call(Trust { cwd: self.invocation.cwd.clone(), ..Trust::default() }).await?;
+        let trust = client
+            .call(Trust {
+                cwd: self.invocation.cwd.clone(),
+                env: self.invocation.options.env.clone(),
+                ..Trust::default()
+            })
+            .await?;
         let Some(first) = trust.pending.first() else {
             self.add("trust", Status::Ok, "nothing in the project waits for it");
             return Ok(());

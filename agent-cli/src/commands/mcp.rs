@@ -27,12 +27,18 @@ pub async fn run(invocation: &Invocation, command: McpCommand) -> Result<()> {
         McpCommand::Add(add) => {
             ensure_run_by_user("mcp add")?;
             let (name, scope) = (add.name.clone(), add.scope);
-            let request = AddServer { cwd, name: name.clone(), server: add.entry()?, scope };
+            let request = AddServer {
+                cwd,
+                name: name.clone(),
+                server: add.entry()?,
+                scope,
+                env: options.env.clone(),
+            };
             report(format!("Added {name} to"), invocation.connect().await?.call(request).await?)
         }
         McpCommand::Remove { name, scope } => {
             ensure_run_by_user("mcp remove")?;
-            let request = RemoveServer { cwd, name: name.clone(), scope };
+            let request = RemoveServer { cwd, name: name.clone(), scope, env: options.env.clone() };
             report(format!("Removed {name} from"), invocation.connect().await?.call(request).await?)
         }
         McpCommand::List => {

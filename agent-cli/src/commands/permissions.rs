@@ -41,7 +41,8 @@ async fn trust(invocation: &Invocation, show: bool, revoke: bool) -> Result<()> 
         ensure_run_by_user("trust")?;
     }
     let client = invocation.connect().await?;
-    let request = |grant| Trust { cwd: invocation.cwd.clone(), grant, revoke };
+    let env = &invocation.options.env;
+    let request = |grant| Trust { cwd: invocation.cwd.clone(), grant, revoke, env: env.clone() };
     let seen = client.call(request(None)).await?;
     let grants = !show && !revoke;
     let now =

@@ -32,7 +32,7 @@ pub async fn list(shared: &Arc<Shared>, request: ListServers) -> Result<Servers>
     let Scope { workspace, settings, .. } = &scope;
     let Declarations { servers, mut notices } = Declarations::load(settings)?;
     // Even the user's own servers run in the project, and may load code from it.
-    let distrust = trust::require(workspace, settings, &shared.locations).err();
+    let distrust = trust::require(workspace, settings, &scope.locations).err();
     let checks = servers.iter().map(|(name, declaration)| {
         let (server, tools) = (info(name, declaration), Vec::new());
         let health = if declaration.is_disabled() { Health::Disabled } else { Health::Untrusted };
@@ -86,8 +86,9 @@ fn info(name: &str, declaration: &Declaration) -> ServerInfo {
 }
 
 pub fn add(shared: &Shared, request: AddServer) -> Result<Edited> {
-    let AddServer { cwd, name, server, scope } = request;
-    let workspace = Workspace::open(&cwd, &shared.locations)?;
+    let AddServer { cwd, name, server, scope, env } = request;
+    let locations = shared.locations.for_caller(env.as_ref());
+    let workspace = Workspace::open(&cwd, &locations)?;
     check(&workspace, &name, &server).map_err(|error| {
         ErrorCode::InvalidParams.error(format!("cannot add \"{name}\": {error}"))
     })?;
@@ -97,9 +98,9 @@ pub fn add(shared: &Shared, request: AddServer) -> Result<Edited> {
             workspace.project.join(".agent/settings.local.json")
         }
         SettingsScope::Project => workspace.project.join(".agent/settings.json"),
-        SettingsScope::User => shared.locations.config.join("settings.json"),
+        SettingsScope::User => locations.config.join("settings.json"),
     };
-    trust::edit_settings(&workspace, &shared.locations, &path, |settings| {
+    trust::edit_settings(&workspace, &locations, &path, |settings| {
         let servers = settings.object_value_or_set(KEY);
         let file = path.display();
         ensure!(
@@ -138,9 +139,11 @@ fn syntax(value: Value) -> CstInputValue {
     }
 }
 
-pub fn remove(shared: &Shared, RemoveServer { cwd, name, scope }: RemoveServer) -> Result<Edited> {
-    let workspace = Workspace::open(&cwd, &shared.locations)?;
-    let settings = Settings::load(&workspace, &shared.locations)?;
+pub fn remove(shared: &Shared, request: RemoveServer) -> Result<Edited> {
+    let RemoveServer { cwd, name, scope, env } = request;
+    let locations = shared.locations.for_caller(env.as_ref());
+    let workspace = Workspace::open(&cwd, &locations)?;
+    let settings = Settings::load(&workspace, &locations)?;
     let level = scope.map(|scope| match scope {
         SettingsScope::Local => Level::Local,
         SettingsScope::Project => Level::Project,
@@ -155,7 +158,7 @@ pub fn remove(shared: &Shared, RemoveServer { cwd, name, scope }: RemoveServer) 
         let problem = format!("there is no MCP server \"{name}\" to remove; see `agent mcp list`");
         ErrorCode::NotFound.error(problem)
     })?;
-    trust::edit_settings(&workspace, &shared.locations, &layer.path, |settings| {
+    trust::edit_settings(&workspace, &locations, &layer.path, |settings| {
         let servers =
             keys.iter().try_fold(settings.clone(), |object, key| object.object_value(key));
         let entry = servers.and_then(|servers| servers.get(&name));

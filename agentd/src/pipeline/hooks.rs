@@ -27,7 +27,7 @@ impl Pipeline {
         let mut verdict = scope.hooks.fire(occasion, &site).await;
         verdict.notices.drain(..).try_for_each(|notice| context.session.notice(notice))?;
         for text in verdict.additions.iter_mut().chain(&mut verdict.block) {
-            *text = capture::cap(std::mem::take(text), &scope.shared.locations);
+            *text = capture::cap(std::mem::take(text), &scope.locations);
         }
         if let Some(reason) = &verdict.halt {
             scope.halt.get_or_init(|| reason.clone());

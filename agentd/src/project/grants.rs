@@ -45,7 +45,7 @@ pub fn granting(scope: &Scope) -> Vec<Granting> {
 
 fn load(scope: &Scope, objection: Objection) -> Instructions {
     let home = scope.environment.get("HOME");
-    instructions::load(&scope.workspace, &scope.shared.locations, home, objection)
+    instructions::load(&scope.workspace, &scope.locations, home, objection)
 }
 
 /// Whether a file of the project asks for one that a clone of it would not hold.

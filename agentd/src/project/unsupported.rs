@@ -47,7 +47,7 @@ pub fn list(scope: &Scope, passed_over: &[PathBuf]) -> Vec<String> {
     found.extend(passed_over.iter().map(|path| {
         format!("{}: not read, since AGENTS.md is; import it there with @", path.display())
     }));
-    let folders = scope.shared.locations.other_agents_home.iter().chain([&scope.workspace.project]);
+    let folders = scope.locations.other_agents_home.iter().chain([&scope.workspace.project]);
     let files = folders.flat_map(|folder| FOREIGN_FILES.map(|name| folder.join(name)));
     found.extend(
         files.filter(|path| path.exists()).map(|path| format!("{}: not read", path.display())),

@@ -77,15 +77,10 @@ pub fn methods(daemon: Arc<Daemon>) -> Methods {
         Scope::resolve(&daemon.shared, &cwd, options)?.check(&tool, &argument)
     });
     api.slow(|request: Trust, daemon| {
-        let scope = Scope::resolve(&daemon.shared, &request.cwd, RunOptions::default())?;
+        let options = RunOptions { env: request.env.clone(), ..Default::default() };
+        let scope = Scope::resolve(&daemon.shared, &request.cwd, options)?;
         let granting = project::granting(&scope);
-        trust::status(
-            &request,
-            &scope.workspace,
-            &scope.settings,
-            &granting,
-            &daemon.shared.locations,
-        )
+        trust::status(&request, &scope.workspace, &scope.settings, &granting, &scope.locations)
     });
 
     api.waiting(|list: ListServers, daemon| async move {

@@ -25,9 +25,9 @@ impl Scope {
 
     /// Answers `permission.check`. A project that waits for trust allows nothing.
     pub fn check(&self, tool: &str, argument: &str) -> Result<Checked> {
-        let Self { workspace, settings, environment, shared, .. } = self;
+        let Self { workspace, settings, environment, locations, .. } = self;
         let refusal = self.require_trust().err();
-        let (locations, follows_project) = (&shared.locations, refusal.is_none());
+        let follows_project = refusal.is_none();
         let sources = Sources { workspace, settings, environment, locations, follows_project };
         let mut checked = Permissions::load(sources, self.options.mode)?.check(tool, argument)?;
         let left_out = |error| format!("the project's allow rules are left out: {error:#}");
@@ -54,7 +54,7 @@ impl Scope {
     pub fn save_rules(&self, rules: &[String]) -> Result<()> {
         let file = self.workspace.project.join(LOCAL_SETTINGS);
         rules.iter().try_for_each(|rule| self.permissions.add(rule, Effect::Allow, &file))?;
-        trust::edit_settings(&self.workspace, &self.shared.locations, &file, |settings| {
+        trust::edit_settings(&self.workspace, &self.locations, &file, |settings| {
             let list = settings.array_value("allow").unwrap_or_else(|| {
                 settings.object_value_or_set("permissions").array_value_or_set("allow")
             });

@@ -78,7 +78,7 @@ impl Tool for Bash {
         let (command, sandboxed) = command(call, &input.command)?;
         let job = Job::new(command).merge_stderr().timeout(timeout).cancel_on(&context.cancel);
 
-        let mut capture = Capture::new(&context.scope.shared.locations);
+        let mut capture = Capture::new(&context.scope.locations);
         let mut live = LiveOutput::new(call);
         let mut was_refused = false;
         let exit = job.run(|_, bytes| {

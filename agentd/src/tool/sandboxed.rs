@@ -37,7 +37,7 @@ impl Sandboxed {
     }
 
     fn new(scope: &Scope) -> Result<Self> {
-        let Scope { workspace, settings, environment, shared, .. } = scope;
+        let Scope { workspace, settings, environment, locations, .. } = scope;
         let named = environment.get("TMPDIR").map(PathBuf::from);
         let parent = named.filter(|folder| folder.is_absolute() && folder.is_dir());
         let mut builder = tempfile::Builder::new();
@@ -45,7 +45,7 @@ impl Sandboxed {
         let temporary = builder.tempdir_in(parent.unwrap_or_else(env::temp_dir));
         let temporary = temporary.context("cannot make the sandbox's temporary folder")?;
         let scripts = trust::scripts(settings, workspace, environment);
-        let watch = Watch::start(workspace, &scripts, &shared.locations)?;
+        let watch = Watch::start(workspace, &scripts, locations)?;
         Ok(Self { temporary, watch, scripts, reported: Mutex::default() })
     }
 

@@ -69,6 +69,8 @@ pub struct AddServer {
     pub server: Value,
     /// Default: `local`.
     pub scope: Option<SettingsScope>,
+    /// The caller's environment. Default: the daemon's own.
+    pub env: Option<Variables>,
 }
 
 /// Removes a server from a settings file or from `.mcp.json`.
@@ -78,6 +80,8 @@ pub struct RemoveServer {
     pub name: String,
     /// Default: the highest file that names it.
     pub scope: Option<SettingsScope>,
+    /// The caller's environment. Default: the daemon's own.
+    pub env: Option<Variables>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -67,6 +67,8 @@ pub struct Trust {
     /// Withdraw all trust in the project.
     #[serde(default, skip_serializing_if = "is_false")]
     pub revoke: bool,
+    /// The caller's environment. Default: the daemon's own.
+    pub env: Option<Variables>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

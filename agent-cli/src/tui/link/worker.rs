@@ -173,7 +173,8 @@ impl Worker {
                 }
             }
             Request::Trust(grant) => {
-                self.send(Update::Trust(client.call(Trust { cwd, grant, revoke: false }).await?));
+                let request = Trust { cwd, grant, revoke: false, env: env() };
+                self.send(Update::Trust(client.call(request).await?));
             }
         }
         Ok(())
