@@ -114,3 +114,15 @@ fn a_call_has_its_own_clients_environment_less_the_key() {
     world.run(&["daemon", "stop"]).ok();
     assert_eq!(world.shell(r#"grep -rl hush-key "$AGENT_HOME""#).stdout, "");
 }
+
+#[test]
+fn a_cancel_kills_a_command_that_ignores_sigterm() {
+    let world = world!();
+    world.model.script([Reply::bash("trap '' TERM; sleep 303 & echo $! > child; wait")]);
+    let _client = world.spawn(&["--yes", "-p", "go"]);
+    let child = world.pid_in("child");
+
+    world.run(&["cancel", &world.last_session()]).ok();
+
+    wait_until("the child has died", || !is_alive(child));
+}

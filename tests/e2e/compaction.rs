@@ -146,3 +146,17 @@ fn the_words_before_a_call_are_no_summary() {
 
     assert!(last_text(&world.model.last_request()).contains("The gist."));
 }
+
+#[test]
+fn it_starts_at_four_fifths_of_the_window_and_names_the_files_touched() {
+    let world = world!();
+    set_window(&world, 1_000);
+    let write = Reply::call("write", json!({"file_path": "notes.txt", "content": "x"}));
+    world.model.script([write.usage(700, 1), Reply::bash("true").usage(800, 1)]);
+    world.model.script([Reply::text("The gist."), Reply::text("done")]);
+
+    assert_eq!(world.run(&["--yes", "-p", TASK]).ok(), "done\n");
+
+    let summary = world.model.last_request()["messages"][0].to_string();
+    assert!(summary.contains("The gist.") && summary.contains("notes.txt"), "{summary}");
+}

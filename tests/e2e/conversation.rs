@@ -176,3 +176,24 @@ fn an_answer_that_was_cut_off_is_finished() {
     assert_eq!(world.run(&["-p", "go"]).ok(), "The first half.\n");
     assert!(last_text(&world.model.last_request()).contains("cut off"));
 }
+
+#[test]
+fn only_cut_offs_in_a_row_end_a_run() {
+    let world = world!();
+    let cut = || Reply::bash("true").stop_reason("max_tokens");
+    world.model.script([cut(), cut(), Reply::bash("true"), cut(), cut(), Reply::text("done")]);
+
+    assert_eq!(world.run(&["--yes", "-p", "go"]).ok(), "done\n");
+}
+
+#[test]
+fn subagents_side_by_side_cannot_pass_the_turn_cap() {
+    let world = world!();
+    let task = ("task", json!({"agent": "general-purpose", "prompt": "look"}));
+    world.model.script([Reply::calls(vec![task; 4])]);
+    world.model.respond(|_| Reply::text("seen"));
+
+    world.run(&["--yes", "--max-turns", "3", "-p", "go"]).fails(1, "--max-turns");
+
+    assert_eq!(world.model.requests().len(), 3);
+}

@@ -77,3 +77,20 @@ fn random_kills_lose_no_event_and_repeat_no_command() {
     let log = world.read("log");
     assert_eq!(log.lines().count(), log.lines().collect::<BTreeSet<_>>().len());
 }
+
+#[test]
+fn a_question_that_a_crash_left_open_is_withdrawn() {
+    let world = world!();
+    world.model.script([Reply::bash("touch made")]);
+    let mut rpc = world.rpc();
+    let session = rpc.open_session(&world.project);
+    rpc.call("session.prompt", json!({"session_id": session, "text": "go"}));
+    rpc.event("approval_requested");
+
+    world.signal_daemon(Signal::KILL);
+
+    let stored = world.stored_events(&session);
+    let [.., answer, result, end] = &stored[..] else { panic!("{stored:?}") };
+    assert_eq!((&answer["decision"], &end["status"]), (&json!("deny"), &json!("interrupted")));
+    assert!(result["content"].to_string().contains("never ran") && !world.exists("made"));
+}

@@ -166,3 +166,45 @@ fn steering_that_a_run_never_read_reaches_the_next() {
         assert_eq!(world.model.last_request()["messages"][3]["content"][0]["text"], "use tabs");
     }
 }
+
+#[test]
+fn steering_during_the_stop_hook_gets_another_call() {
+    let world = world!();
+    let hook = format!("test -e go || {{ {WAIT}; }}");
+    world.settings(json!({"hooks": {"Stop": [{"command": hook}]}}));
+    world.model.respond(|request| Reply::text(&format!("did {}", last_text(request))));
+    let client = world.spawn(&["--yes", "-p", "the job"]);
+    world.pid_in("waiting");
+
+    world.run(&["send", &world.last_session(), "one more thing"]).ok();
+    world.write("go", "\n");
+
+    assert_eq!(client.finish().ok(), "did one more thing\n");
+}
+
+#[test]
+fn a_queued_run_gets_the_settings_that_hold_when_it_starts() {
+    let world = world!();
+    world.model.script([Reply::bash(WAIT)]);
+    world.model.respond(|request| Reply::text(request["model"].as_str().unwrap()));
+    let session = detach(&world, &["--yes"]);
+    world.pid_in("waiting");
+    detach(&world, &["--resume", &session]);
+
+    world.settings(json!({"model": "mock/later"}));
+    world.write("go", "released");
+
+    world.run(&["attach", &session]).ok();
+    assert_eq!(world.model.last_request()["model"], "later");
+}
+
+#[test]
+fn age_is_no_reason_to_remove_a_running_session() {
+    let world = world!();
+    world.model.script([Reply::bash(WAIT)]);
+    let session = detach(&world, &["--yes"]);
+    world.pid_in("waiting");
+
+    assert_eq!(world.run(&["rm", "--older-than", "0s"]).ok(), "sessions removed: 0\n");
+    assert_eq!(world.last_session(), session);
+}
