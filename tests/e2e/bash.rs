@@ -126,3 +126,10 @@ fn a_cancel_kills_a_command_that_ignores_sigterm() {
 
     wait_until("the child has died", || !is_alive(child));
 }
+
+#[test]
+fn replaced_bytes_are_noted_in_long_output_too() {
+    let [cut] = contents(&world!(), "", [r"printf '\377'; yes | head -c 40000"]);
+
+    assert!(cut.starts_with('\u{FFFD}') && cut.ends_with("not UTF-8 were replaced]"));
+}

@@ -67,7 +67,11 @@ impl<'a> Capture<'a> {
                 let is_replaced = matches!(whole, Cow::Owned(_));
                 (whole.into_owned(), is_replaced)
             }
-            _ => (self.shortened(), false),
+            _ => {
+                let content = self.shortened();
+                let is_replaced = content.contains(char::REPLACEMENT_CHARACTER);
+                (content, is_replaced)
+            }
         };
         if is_replaced {
             text::append_line(&mut content, "[bytes that are not UTF-8 were replaced]");
