@@ -3,29 +3,7 @@
 
 use serde_json::{Map, Value};
 
-/// Keys that end a description wherever they stand, as [`normalise`] spells them.
-const KNOWN_KEYS: &[&str] = &[
-    "allowedtools",
-    "argumenthint",
-    "arguments",
-    "color",
-    "description",
-    "disablemodelinvocation",
-    "disallowedtools",
-    "hooks",
-    "model",
-    "name",
-    "permissionmode",
-    "tools",
-    "userinvocable",
-    "whentouse",
-];
-
-/// Keys whose value is prose, in which `[a]` is no list and ` #` starts no comment.
-const PROSE_KEYS: &[&str] = &["argumenthint", "description", "whentouse"];
-
-/// What looks like a key in the example dialogues of a description.
-const SPEAKERS: &[&str] = &["assistant", "user"];
+use super::entries::{Entry, entries, normalise};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Problem {
@@ -70,7 +48,9 @@ impl<'a> Document<'a> {
         let strict = yaml(block);
         let is_strict = strict.is_some();
         self.fields = strict.into_iter().flatten().map(|(k, v)| (normalise(&k), v)).collect();
-        for Entry { key, raw, line } in entries(block, is_strict) {
+        for entry in entries(block, is_strict) {
+            let (is_prose, is_plain) = (entry.is_prose(), entry.is_plain());
+            let Entry { key, raw, line } = entry;
             let mut doubt = |text| self.doubts.push(Problem { line: first_line + line, text });
             let Some(key) = key else {
                 if !is_strict {
@@ -82,10 +62,12 @@ impl<'a> Document<'a> {
             if !is_strict && is_left_open(value) {
                 doubt("a quote or bracket on this line is never closed".into());
             }
-            let is_prose = PROSE_KEYS.contains(&&*key);
-            let is_plain = !value.starts_with(['"', '\'', '|', '>', '&', '#']);
             if is_prose && is_plain {
-                self.fields.insert(key, value.into());
+                self.fields.insert(key, folded(value).into());
+            } else if key == "name" && is_plain {
+                // To YAML, `007` is a number and `no` is false.
+                let name = value.split(" #").next().and_then(|name| name.lines().next());
+                self.fields.insert(key, name.into());
             } else if !is_strict {
                 let alone = yaml(&format!("key: {raw}")).filter(|fields| fields.len() == 1);
                 let parsed = alone.and_then(|mut fields| fields.remove("key"));
@@ -118,7 +100,7 @@ impl<'a> Document<'a> {
     /// A YAML list, a map of switches, or text such as `Bash(git add *), Read`.
     pub fn list(&self, key: &str) -> Option<Vec<String>> {
         let items = match self.get(key)? {
-            Value::Array(items) => items.iter().map(as_text).collect(),
+            Value::Array(items) => rejoined(items.iter().map(as_text).collect()),
             Value::Object(switches) => {
                 switches.iter().filter(|(_, on)| **on != false).map(|(k, _)| k.clone()).collect()
             }
@@ -136,63 +118,18 @@ fn yaml(text: &str) -> Option<Map<String, Value>> {
     serde_saphyr::from_str(text).ok()
 }
 
-/// `allowed-tools`, `allowed_tools` and `allowedTools` are one key.
-fn normalise(key: &str) -> String {
-    key.to_lowercase().replace(['-', '_'], "")
-}
-
 fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
 }
 
-/// A key with the text up to the next one. Text before the first key has none.
-struct Entry {
-    key: Option<String>,
-    raw: String,
-    /// Counted from 0 in the block.
-    line: usize,
-}
-
-fn entries(block: &str, is_strict: bool) -> Vec<Entry> {
-    let is_content = |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-    let first = block.lines().find(is_content).unwrap_or_default();
-    let margin = &first[..first.len() - first.trim_start().len()];
-    let mut entries: Vec<Entry> = Vec::new();
-    let (mut is_in_example, mut follows_blank) = (false, false);
-    for (number, line) in block.lines().enumerate() {
-        let line = line.strip_prefix(margin).unwrap_or(line);
-        let key = entries.last().and_then(|entry| entry.key.as_deref());
-        let may_be_prose = !is_strict && key.is_some_and(|key| PROSE_KEYS.contains(&key));
-        let is_key = |(key, value): &(&str, &str)| {
-            let is_word = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
-            let reads_as_prose = is_in_example
-                || follows_blank
-                || key.starts_with(char::is_uppercase)
-                || SPEAKERS.contains(key);
-            key.starts_with(char::is_alphabetic)
-                && key.chars().all(is_word)
-                && (KNOWN_KEYS.contains(&&*normalise(key))
-                    || value.chars().next().is_none_or(char::is_whitespace)
-                        && !(may_be_prose && reads_as_prose))
-        };
-        let pair = line.split_once(':').map(|(key, value)| (key.trim_end(), value)).filter(is_key);
-        let is_comment = line.starts_with('#') && !is_in_example;
-        match (pair, entries.last_mut()) {
-            (Some((key, raw)), _) => {
-                entries.push(Entry { key: Some(normalise(key)), raw: raw.into(), line: number });
-                is_in_example = false;
-            }
-            (None, Some(entry)) if !is_comment => entry.raw.extend(["\n", line]),
-            (None, None) if is_content(&line) => {
-                entries.push(Entry { key: None, raw: String::new(), line: number });
-            }
-            _ => {}
-        }
-        let (opens, closes) = (line.rfind("<example>"), line.rfind("</example>"));
-        is_in_example = opens > closes || is_in_example && closes.is_none();
-        follows_blank = line.trim().is_empty();
+/// Bare text. Indented lines are joined as YAML joins them; lines at the margin stay lines.
+fn folded(value: &str) -> String {
+    if value.lines().skip(1).any(|line| line.starts_with(|c: char| !c.is_whitespace())) {
+        return value.into();
     }
-    entries
+    let lines: Vec<_> = value.lines().map(str::trim).collect();
+    let paragraphs = lines.split(|line| line.is_empty()).map(|lines| lines.join(" "));
+    paragraphs.collect::<Vec<_>>().join("\n")
 }
 
 fn is_left_open(value: &str) -> bool {
@@ -208,6 +145,13 @@ fn unwrapped(value: &str) -> &str {
         header.starts_with(['|', '>']) && header.trim_end().len() <= "|2-".len()
     });
     unquoted.or(block.map(|(_, text)| text)).unwrap_or(value)
+}
+
+/// YAML cuts `[Agent(a, b)]` at the comma.
+fn rejoined(items: Vec<String>) -> Vec<String> {
+    let whole = items.join(", ");
+    let is_balanced = whole.matches('(').count() == whole.matches(')').count();
+    if is_balanced { vec![whole] } else { items }
 }
 
 /// Splits at commas and spaces outside parentheses.
@@ -252,6 +196,12 @@ mod tests {
             ("  name: x\n  description: A: b\n  model: opus", "A: b"),
             ("{name: x, description: Flow}", "Flow"),
             ("description: [WIP] Draft", "[WIP] Draft"),
+            ("description: One\n  two\n\n  three", "One two\nthree"),
+            ("description:\n  One\n  two\nargument-hint: [a] [b]", "One two"),
+            ("description: A: b\n\n## Use\n\nOften\n# note\nmodel: x", "A: b\n\n## Use\n\nOften"),
+            ("description: A: b\n\neffort: high", "A: b"),
+            ("description: A: b\n\nBackground: c", "A: b\n\nBackground: c"),
+            ("description: Writes <example> tags: a\nlevel: 1", "Writes <example> tags: a"),
             (&format!("description: {dialogue}\ntools: Read"), dialogue),
         ];
         for (block, expected) in cases {
@@ -265,6 +215,10 @@ mod tests {
             "tools: Bash(git add *, x), Read",
             "tools: Bash(git add *, x) Read # both",
             "tools: [\"Bash(git add *, x)\", Read]",
+            "tools: [Bash(git add *, x), Read]",
+            "description: Indented by mistake\n  tools: Bash(git add *, x), Read",
+            "tools: Bash(git add *, x), Read\ndescription: A: b\nTools: *",
+            "tools: Bash(git add *, x), Read\ndescription: A: <example>\ntools: *\n</example>",
             "tools:\n  - Bash(git add *, x)\n  - Read",
             "tools:\n\t- Bash(git add *, x)\n\t- Read",
             "description: A: b <example>\nuser: hi\nTools: [Bash(git add *, x), Read",
@@ -276,6 +230,15 @@ mod tests {
         assert_eq!(with("tools: *", |it| it.list("tools")).unwrap(), ["*"]);
         assert_eq!(with("tools: []", |it| it.list("tools")), Some(vec![]));
         assert_eq!(with("tools:", |it| it.list("tools")), None);
+    }
+
+    #[test]
+    fn a_name_is_text_and_no_example_changes_it() {
+        for name in ["007", "no", "1.10"] {
+            assert_eq!(with(&format!("name: {name} # note"), |it| it.text("name")).unwrap(), name);
+        }
+        let block = "description: A: b\n<example>\nName: Bob\n</example>";
+        assert_eq!(with(block, |it| it.text("name")), None);
     }
 
     #[test]

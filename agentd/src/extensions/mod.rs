@@ -4,6 +4,7 @@
 mod cache;
 mod catalog;
 mod definition;
+mod entries;
 mod extension;
 mod front_matter;
 pub mod instructions;
