@@ -33,9 +33,10 @@ pub fn run(bench: &Bench) {
     let bare_ms = turn_ms(json!([]));
     let forms = [
         ("added by a hook", json!([{"matcher": "read", "command": ":"}])),
+        ("added by a nested hook", json!([{"matcher": "Read", "hooks": [{"command": ":"}]}])),
         (
-            "added by a nested hook, in bash",
-            json!([{"matcher": "Read", "hooks": [{"command": ":"}]}]),
+            "added by a nested hook that needs bash",
+            json!([{"matcher": "Read", "hooks": [{"command": "[[ a ]]"}]}]),
         ),
     ];
     for (what, hooks) in forms {

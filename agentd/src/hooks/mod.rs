@@ -6,6 +6,7 @@ mod flat;
 mod matcher;
 mod nested;
 mod runner;
+mod shell;
 
 use std::{fmt, sync::Arc, time::Duration};
 

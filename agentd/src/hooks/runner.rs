@@ -1,11 +1,13 @@
 //! Running the hooks of an occasion, in order, and adding up what they ask for.
 
-use std::{path::Path, process::Command, sync::LazyLock};
+use std::process::Command;
 
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use super::{Call, Event, Finished, Form, Hook, Hooks, Occasion, Site, Verdict, flat, nested};
+use super::{
+    Call, Event, Finished, Form, Hook, Hooks, Occasion, Site, Verdict, flat, nested, shell,
+};
 use crate::{
     permission::names,
     process::{Exit, Job, Stream},
@@ -17,12 +19,6 @@ use crate::{
 /// Of each of stdout and stderr. A reply may hold a whole file as the new input of a call.
 const MAX_OUTPUT_BYTES: usize = 8 << 20;
 const QUOTED_BYTES: usize = 500;
-
-/// Hooks written for Claude Code often use bash's syntax.
-static BASH: LazyLock<Option<&str>> = LazyLock::new(|| {
-    let places = ["/bin/bash", "/usr/local/bin/bash", "/run/current-system/sw/bin/bash"];
-    places.into_iter().find(|path| Path::new(path).exists())
-});
 
 impl Hooks {
     pub async fn fire(&self, occasion: Occasion<'_>, site: &Site<'_>) -> Verdict {
@@ -134,8 +130,12 @@ impl Hook {
     fn process(&self, site: &Site) -> Command {
         let (environment, project) = (site.environment, &site.workspace.project);
         let folder = self.layer.folder_for_programs(site.workspace);
-        let mut command = match (&self.arguments, self.form, *BASH) {
-            (Some(arguments), ..) => {
+        let bash = match self.form {
+            Form::Flat => None,
+            Form::Nested => shell::bash_for(&self.command, folder, project),
+        };
+        let mut command = match (&self.arguments, bash) {
+            (Some(arguments), _) => {
                 let fill = |text: &String| {
                     text.replace("${CLAUDE_PROJECT_DIR}", &project.to_string_lossy())
                 };
@@ -143,12 +143,12 @@ impl Hook {
                 command.arg(fill(&self.command)).args(arguments.iter().map(fill));
                 command
             }
-            (None, Form::Nested, Some(bash)) => {
+            (None, Some(bash)) => {
                 let mut command = environment.command(bash, folder);
                 command.arg("-c").arg(environment.with_umask(&self.command));
                 command
             }
-            (None, ..) => environment.shell(&self.command, folder),
+            (None, None) => environment.shell(&self.command, folder),
         };
         command.envs(PROJECT_VARIABLES.map(|name| (name, project)));
         command
