@@ -58,6 +58,11 @@ impl Tool for Task {
 
     async fn run(&self, call: &Call<'_>) -> Result<Output> {
         let Input { agent, prompt } = call.parse()?;
+        // Files written for Claude Code teach this key, and the default agent has every tool.
+        ensure!(
+            agent.is_some() || call.input.get("subagent_type").is_none(),
+            "bad input: name the agent in \"agent\", not in \"subagent_type\""
+        );
         let (parent, name) = (call.context, agent.as_deref().unwrap_or(GENERAL_AGENT));
         let agents = &parent.scope.catalog.agents;
         let agent = agents.get(name).with_context(|| {

@@ -155,3 +155,14 @@ fn an_agents_model_is_mapped_or_inherited_and_no_tool_sees_its_key() {
     assert_eq!(contents(&world), ["small", "m", "big", "m", "key=\n"]);
     assert_has(&outcome.stderr, &["d.md: using mock/m instead"]);
 }
+
+#[test]
+fn an_agent_named_under_claude_codes_key_is_not_swapped_for_the_default() {
+    let world = world!();
+    world.write(".claude/agents/reader.md", described("Reads\ntools: Read", "x"));
+    let call = ("task", json!({"subagent_type": "reader", "prompt": "look"}));
+
+    play(&world, &["--yes"], Reply::calls([call])).ok();
+
+    assert_has(&contents(&world)[0], &["name the agent in \"agent\""]);
+}
