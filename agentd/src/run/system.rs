@@ -54,6 +54,11 @@ fn add_list<'a>(
     for Extension { name, definition, .. } in items {
         let when = definition.when_to_use.as_deref().unwrap_or_default();
         let description = text::single_line(&format!("{} {when}", definition.description), bytes);
-        prompt.extend(["\n- ", name, ": ", &description]);
+        prompt.extend(["\n- ", name]);
+        // A skill whose `name` has spaces goes by its folder, but a prompt may use either.
+        if let Some(title) = definition.name.as_ref().filter(|it| it.contains(' ') && *it != name) {
+            prompt.extend([" (", &text::single_line(title, MIN_DESCRIPTION_BYTES), ")"]);
+        }
+        prompt.extend([": ", &description]);
     }
 }

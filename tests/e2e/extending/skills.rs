@@ -150,3 +150,10 @@ fn the_prompt_and_all_tools_stay_small() {
     assert_eq!(request["tools"].as_array().unwrap().len(), 8);
     assert!(request["system"].to_string().len() + request["tools"].to_string().len() < 5_000);
 }
+
+#[test]
+fn a_name_with_spaces_is_listed_beside_the_folder() {
+    let world = world!();
+    world.write(".agent/skills/pdf/SKILL.md", described("Fills forms\nname: PDF Tools", "x"));
+    assert_has(system(&request(&world, "hi")), &["- pdf (PDF Tools): Fills forms"]);
+}
