@@ -45,12 +45,15 @@ pub fn describe(shared: &Arc<Shared>, Config { cwd, env }: Config) -> Result<Con
 
 fn extension(extension: &Extension) -> api::Extension {
     let definition = &extension.definition;
+    let is_agent = extension.kind == Kind::Agent;
     api::Extension {
         name: extension.name.clone(),
         description: definition.description.clone(),
         path: extension.path.clone(),
         argument_hint: definition.argument_hint.clone(),
-        user_invocable: definition.user_invocable && extension.kind != Kind::Agent,
+        tools: definition.tools.clone().filter(|_| is_agent),
+        allowed_tools: if is_agent { Vec::new() } else { definition.allowed_tools.clone() },
+        user_invocable: definition.user_invocable && !is_agent,
         model_invocable: extension.model_invocable,
     }
 }

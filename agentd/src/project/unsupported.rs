@@ -9,11 +9,12 @@ use crate::{
     hooks::Hooks,
     permission::{self, names},
     scope::Scope,
-    settings::{CLAUDE_KEYS, Dialect},
+    settings::{CLAUDE_KEYS, Dialect, MCP_FILE},
 };
 
 /// In the project's folder or the home folder.
-const FOREIGN_FILES: [&str; 6] = [
+const FOREIGN_FILES: [&str; 7] = [
+    ".claude.json",
     ".claude/output-styles",
     ".claude/plugins",
     ".codex/agents",
@@ -52,7 +53,20 @@ pub fn list(scope: &Scope, passed_over: &[PathBuf]) -> Vec<String> {
     found.extend(
         files.filter(|path| path.exists()).map(|path| format!("{}: not read", path.display())),
     );
+    found.extend(beyond_the_project(scope));
     found
+}
+
+/// Settings count only in the project's folder, so a nearer `.claude/` hides a guard above it.
+fn beyond_the_project(scope: &Scope) -> impl Iterator<Item = String> {
+    let project = &scope.workspace.project;
+    let folders = scope.workspace.folders_upwards().filter(move |folder| folder != project);
+    let names = [".agent/settings.json", ".claude/settings.json", MCP_FILE];
+    let files = folders.flat_map(move |folder| names.map(|name| folder.join(name)));
+    let is_read = |path: &PathBuf| scope.settings.layers.iter().any(|layer| layer.path == *path);
+    files.filter(move |path| path.is_file() && !is_read(path)).map(|path| {
+        format!("{}: not read, since the project's folder is {}", path.display(), project.display())
+    })
 }
 
 fn gaps_of(extension: &Extension, scope: &Scope) -> Vec<String> {

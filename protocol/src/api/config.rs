@@ -62,6 +62,12 @@ pub struct Extension {
     /// What to type after `/NAME`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub argument_hint: Option<String>,
+    /// All that an agent may use, as its file lists them. Without this it has its parent's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tools: Option<Vec<String>>,
+    /// The rules that `/NAME` grants for its run, once its file is trusted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed_tools: Vec<String>,
     /// Whether `/NAME` sends it.
     pub user_invocable: bool,
     /// Whether the model is told of it and may use it.

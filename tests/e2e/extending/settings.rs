@@ -144,3 +144,31 @@ fn this_repositorys_own_examples_load_cleanly() {
     assert_has(&found.to_string(), &["e2e-test", "[test filter]", "reviewer", "check-sources.sh"]);
     assert_eq!(found["notices"], json!([]));
 }
+
+#[test]
+fn config_shows_what_an_agent_may_use_and_a_command_grants() {
+    let world = world!();
+    world.write(".claude/agents/a.md", described("Reads. Example: a\ntools: Read, Grep", "x"));
+    world.write(".claude/commands/c.md", described("Adds\nallowed-tools: Bash(git add *)", "x"));
+
+    let found = config(&world);
+
+    assert_eq!(found["agents"][0]["tools"], json!(["Read", "Grep"]));
+    assert_eq!(found["agents"][1].get("tools"), None, "the built-in one has every tool");
+    assert_eq!(found["commands"][0]["allowed_tools"], json!(["Bash(git add *)"]));
+}
+
+#[test]
+fn config_names_the_settings_that_a_nearer_project_hides() {
+    let world = world!();
+    world.write(".git/HEAD", "");
+    world.write(".claude/settings.json", "{}");
+    world.write(".mcp.json", "{}");
+    world.write("app/.claude/commands/go.md", "Go");
+
+    let found = world.run(&["-C", "app", "config", "--output-format", "json"]).json();
+
+    let hidden = [".claude/settings.json: not read", ".mcp.json: not read"];
+    assert_has(&found["unsupported"].to_string(), &hidden);
+    assert_eq!(config(&world)["unsupported"], json!([]));
+}
