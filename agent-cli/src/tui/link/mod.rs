@@ -1,6 +1,7 @@
 //! The UI's line to the daemon: requests go in, in order, and updates come out. It has a thread of
 //! its own, so no key waits for a daemon that is starting or busy.
 
+mod feed;
 mod worker;
 
 use anyhow::Error;

@@ -1,21 +1,14 @@
-//! Carrying out requests, and following the session that the UI is in.
+//! Carrying out the UI's requests, one at a time.
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use futures_util::FutureExt;
-use protocol::{ErrorCode, api::*};
+use anyhow::Result;
+use protocol::api::*;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
-use super::{Opening, Request, Update, Work};
-use crate::{
-    client::{Client, Events, Received},
-    invocation::Invocation,
-    tui::input::files,
-};
+use super::{Opening, Request, Update, Work, feed::Feed};
+use crate::{client::Client, invocation::Invocation, tui::input::files};
 
-/// A few screens' worth, whatever the size of the session.
-const REPLAYED_EVENTS: u64 = 60;
 const LISTED_SESSIONS: usize = 500;
 
 struct Worker {
@@ -24,12 +17,7 @@ struct Worker {
     client: Client,
     /// The folder of the session, and of the next new one.
     cwd: PathBuf,
-    session_id: Option<String>,
-    events: Option<Events>,
-    /// The last stored event that was passed on.
-    seq: Option<u64>,
-    /// How many events the replay left out, until their totals are fetched.
-    skipped: Option<u64>,
+    feed: Feed,
 }
 
 pub async fn serve(
@@ -48,22 +36,13 @@ pub async fn serve(
                 Some(request) => worker.handle(request).await,
                 None => break,
             },
-            received = next_event(&mut worker.events) => worker.pass_on(received).await,
+            received = worker.feed.next() => worker.feed.pass_on(&worker.client, received).await,
         };
         if let Err(error) = outcome {
             worker.send(Update::Failed(error));
         }
     }
-    while let Some(Ok(received)) = next_event(&mut worker.events).now_or_never() {
-        worker.send(Update::Event(received.event.into()));
-    }
-}
-
-async fn next_event(events: &mut Option<Events>) -> Result<Received> {
-    match events {
-        Some(events) => events.next().await,
-        None => std::future::pending().await,
-    }
+    worker.feed.drain();
 }
 
 async fn connect(invocation: &Invocation, updates: &UnboundedSender<Update>) -> Result<Client> {
@@ -78,18 +57,10 @@ impl Worker {
         updates: UnboundedSender<Update>,
     ) -> Result<Self> {
         let (client, cwd) = (connect(&invocation, &updates).await?, invocation.cwd.clone());
-        let mut worker = Self {
-            invocation,
-            updates,
-            client,
-            cwd,
-            session_id: None,
-            events: None,
-            seq: None,
-            skipped: None,
-        };
+        let feed = Feed::new(updates.clone());
+        let mut worker = Self { invocation, updates, client, cwd, feed };
         match opening {
-            Opening::New => worker.leave(),
+            Opening::New => worker.feed.leave(),
             Opening::Existing(id) => {
                 let session = worker.invocation.session(&worker.client, id).await?;
                 worker.join(session.session_id).await?;
@@ -115,7 +86,7 @@ impl Worker {
                     Err(error) => Update::Refused { work, typed, error },
                 });
             }
-            Request::New => self.leave(),
+            Request::New => self.feed.leave(),
             Request::Config => {
                 let config = client.call(Config { cwd, env: env() }).await;
                 self.send(Update::Config(config.ok().map(Box::new)));
@@ -132,21 +103,21 @@ impl Worker {
             }
             _ if connected.is_err() => connected?,
             Request::Cancel => {
-                if let Some(session_id) = self.session_id.clone() {
+                if let Ok(session_id) = self.feed.session() {
                     client.call(Cancel { session_id, run_id: None }).await?;
                 }
             }
             Request::Answer { approval_id, decision } => {
-                let answer = Answer { session_id: self.session()?, approval_id, decision };
+                let answer = Answer { session_id: self.feed.session()?, approval_id, decision };
                 client.call(answer).await?;
             }
             Request::Join(session_id) => self.join(session_id).await?,
             Request::Fork => {
-                let copy = client.call(Fork { session_id: self.session()? }).await?;
+                let copy = client.call(Fork { session_id: self.feed.session()? }).await?;
                 self.join(copy.session_id).await?;
             }
             Request::Rewind(prompts) => {
-                let rewind = Rewind { session_id: self.session()?, prompts: Some(prompts) };
+                let rewind = Rewind { session_id: self.feed.session()?, prompts: Some(prompts) };
                 let copy = client.call(rewind).await?;
                 self.join(copy.session_id.clone()).await?;
                 self.send(Update::Rewound(copy));
@@ -181,15 +152,13 @@ impl Worker {
     }
 
     async fn run(&mut self, work: Work, text: String, options: RunOptions) -> Result<Accepted> {
-        let is_new = self.session_id.is_none();
-        let session_id = match self.session_id.clone() {
-            Some(session_id) => session_id,
-            None => self.client.call(Create { cwd: self.cwd.clone() }).await?.session_id,
-        };
-        if is_new {
-            self.follow(session_id.clone()).await?;
-        }
         let client = &self.client;
+        let is_new = self.feed.session().is_err();
+        if is_new {
+            let created = client.call(Create { cwd: self.cwd.clone() }).await?;
+            self.feed.follow(client, created.session_id).await?;
+        }
+        let session_id = self.feed.session()?;
         let accepted = match work {
             Work::Prompt { steer } => {
                 client.call(Prompt { session_id, text, steer, options, images: Vec::new() }).await
@@ -198,10 +167,10 @@ impl Worker {
             Work::Compact { focus } => client.call(Compact { session_id, focus, options }).await,
         };
         if is_new && accepted.is_ok() {
-            self.send(Update::Created(self.session()?));
+            self.send(Update::Created(self.feed.session()?));
         } else if is_new {
-            let session_id = self.session()?;
-            self.forget();
+            let session_id = self.feed.session()?;
+            self.feed.forget();
             let _ = self.client.call(Remove { session_id }).await;
         }
         accepted
@@ -218,83 +187,18 @@ impl Worker {
         });
     }
 
-    /// Passes on the whole replay before any other request is served.
     async fn join(&mut self, session_id: String) -> Result<()> {
         let session = self.client.call(Get { session_id }).await?;
-        self.forget();
-        self.follow(session.session_id.clone()).await?;
         self.cwd = session.cwd.clone();
-        self.send(Update::Moved(Some(session)));
-        loop {
-            let received = next_event(&mut self.events).await;
-            let goes_on = received.as_ref().is_ok_and(|received| received.seq.is_some());
-            self.pass_on(received).await?;
-            if !goes_on {
-                break;
-            }
-        }
-        if let Some(until) = self.skipped.take() {
-            let total = Total { session_id: self.session()?, until: Some(until) };
-            self.send(Update::Earlier(self.client.call(total).await?));
-        }
-        Ok(())
-    }
-
-    async fn follow(&mut self, session_id: String) -> Result<()> {
-        let last = self.seq.is_none().then_some(REPLAYED_EVENTS);
-        let subscribe =
-            Subscribe { session_id: session_id.clone(), after: self.seq, last, quiet: false };
-        self.events = Some(self.client.subscribe(subscribe).await?);
-        self.session_id = Some(session_id);
-        Ok(())
-    }
-
-    async fn pass_on(&mut self, received: Result<Received>) -> Result<()> {
-        let Received { event, seq, .. } = match received {
-            Ok(received) => received,
-            Err(error) => {
-                self.events = None;
-                let found = self.client.call(Get { session_id: self.session()? }).await;
-                if found.is_err_and(|error| ErrorCode::of(&error) == ErrorCode::NotFound) {
-                    self.send(Update::Warning("This session was deleted.".into()));
-                    self.leave();
-                } else {
-                    self.send(Update::Lost(error));
-                }
-                return Ok(());
-            }
-        };
-        if let (None, Some(first @ 2..)) = (self.seq, seq) {
-            self.skipped = Some(first - 1);
-            self.send(Update::Skipped(first - 1));
-        }
-        self.seq = seq.or(self.seq);
-        self.send(Update::Event(event.into()));
-        Ok(())
+        self.feed.join(&self.client, session).await
     }
 
     async fn reconnect(&mut self) -> Result<()> {
         if !self.client.is_connected() {
-            self.events = None;
+            self.feed.interrupt();
             self.client = connect(&self.invocation, &self.updates).await?;
         }
-        match self.session_id.clone().filter(|_| self.events.is_none()) {
-            Some(session_id) => self.follow(session_id).await,
-            None => Ok(()),
-        }
-    }
-
-    fn leave(&mut self) {
-        self.forget();
-        self.send(Update::Moved(None));
-    }
-
-    fn forget(&mut self) {
-        (self.session_id, self.events, self.seq) = (None, None, None);
-    }
-
-    fn session(&self) -> Result<String> {
-        self.session_id.clone().context("there is no session yet; send a prompt first")
+        self.feed.resume(&self.client).await
     }
 
     fn send(&self, update: Update) {
