@@ -161,3 +161,30 @@ fn release() {
         let _ = disable_raw_mode();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{env, process::Command};
+
+    use super::*;
+
+    /// No input is known to make the UI panic, so the test runs itself on a terminal and does.
+    #[tokio::test]
+    async fn a_panic_is_reported_on_a_restored_terminal() {
+        const IS_CHILD: &str = "PANICS_ON_A_TERMINAL";
+        if env::var_os(IS_CHILD).is_some() {
+            let _terminal = Terminal::open().unwrap();
+            execute!(io::stdout(), crossterm::cursor::Hide).unwrap();
+            panic!("first line\nsecond line");
+        }
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.args(["--nocapture", "a_panic_is_reported"]).env(IS_CHILD, "1").current_dir("/");
+
+        let mut child = testkit::Terminal::start(&command, 80, 50);
+
+        assert_eq!(child.finish(), 101);
+        assert!(child.is_restored());
+        // In raw mode, a line would start where the last one ended.
+        assert!(child.rows().contains(&"second line".into()), "{:#?}", child.rows());
+    }
+}

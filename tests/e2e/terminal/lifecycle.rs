@@ -68,6 +68,22 @@ fn however_the_ui_ends_the_run_goes_on_and_the_terminal_is_restored() {
 }
 
 #[test]
+fn the_bell_rings_after_a_long_run_and_not_after_a_short_one() {
+    let world = world!();
+    let mut ui = start_waiting_run(&world);
+    number_replies(&world);
+
+    ui.until("five seconds on the clock", |screen| {
+        (5..60).any(|seconds| screen.contents().contains(&format!(" {seconds}s ·")))
+    });
+    assert!(!ui.output().contains('\x07'));
+    world.write("go", "");
+    ui.sees("reply 2").sees(READY).keys("again\r").sees("reply 3").sees(READY);
+
+    assert_eq!(ui.output().matches('\x07').count(), 1);
+}
+
+#[test]
 fn ctrl_z_gives_the_shell_a_clean_terminal() {
     let world = world!();
     let mut shell = world.program("/bin/sh");
