@@ -154,3 +154,17 @@ fn attaching_to_a_long_session_replays_its_end_and_knows_its_whole_cost() {
     let rows = ui.rows().join("\n");
     assert!(rows.contains("earlier events; `agent show") && !rows.contains("The start."), "{rows}");
 }
+
+#[test]
+fn attaching_loads_no_grammar_and_later_code_is_highlighted() {
+    let world = world!();
+    let code = |word| Reply::text(&format!("```json\n[\"{word}\"]\n```"));
+    world.model.script([code("replayed"), code("streamed")]);
+    world.run(&["-p", "one"]).ok();
+    let mut ui = world.terminal(&["attach"]);
+
+    ui.sees("replayed").keys("two\r").sees("streamed");
+
+    assert_eq!(ui.cell("replayed").fgcolor(), ui.cell("[").fgcolor());
+    assert_ne!(ui.cell("streamed").fgcolor(), ui.cell("[").fgcolor());
+}

@@ -86,6 +86,9 @@ impl App {
             TextDelta { .. } | ReasoningDelta { .. } | ToolOutput { .. } | SubagentEvent { .. }
         );
         self.awaits_run &= !matches!(event, RunStarted(_) | RunFinished(_));
+        if matches!(event, CaughtUp { .. }) {
+            self.scrollback.set_highlighting(true);
+        }
         let mut finished = Vec::new();
         self.state.apply(event, &mut finished);
         finished.into_iter().for_each(|entry| self.say(entry));
@@ -109,6 +112,8 @@ impl App {
             )));
         }
         let is_first = !std::mem::replace(&mut self.has_opened, true);
+        // Loading a grammar takes several times as long as all the rest of attaching.
+        self.scrollback.set_highlighting(!is_first || session.is_none());
         if session.is_some() || !is_first {
             self.scrollback.print(help::heading(session.as_ref(), self.width()));
         }

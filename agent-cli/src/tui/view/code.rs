@@ -16,6 +16,9 @@ use super::{
 /// Grammars backtrack, and minified code would take them seconds.
 const MAX_LINE_BYTES: usize = 500;
 
+/// A little of everything, which is what makes a grammar compile the patterns that it will need.
+const SAMPLE: &str = "a = b.c(1, \"d\", 'e'); { f: [g] } <h i=\"j\"> // k # l";
+
 static GRAMMARS: LazyLock<SyntaxSet> = LazyLock::new(SyntaxSet::load_defaults_newlines);
 
 /// The first that matches the innermost scope wins.
@@ -36,10 +39,22 @@ static STYLES: LazyLock<Vec<(Scope, Style)>> = LazyLock::new(|| {
     scoped.into()
 });
 
+/// The default one leaves code plain.
+#[derive(Default)]
 pub struct Highlighter(Option<(ParseState, ScopeStack)>);
 
 impl Highlighter {
+    /// Compiles the grammar on another thread, while the first line of code is still on its way.
     pub fn new(language: &str) -> Self {
+        let highlighter = Self::uncompiled(language);
+        if highlighter.0.is_some() {
+            let language = language.to_owned();
+            std::thread::spawn(move || Self::uncompiled(&language).line(SAMPLE));
+        }
+        highlighter
+    }
+
+    fn uncompiled(language: &str) -> Self {
         let language = match language {
             "" | "text" | "txt" => return Self(None),
             // The nearest grammars to those that are not bundled.

@@ -43,6 +43,10 @@ impl Scrollback {
         std::mem::take(&mut self.rows)
     }
 
+    pub fn set_highlighting(&mut self, is_on: bool) {
+        self.markdown.leaves_code_plain = !is_on;
+    }
+
     pub fn print(&mut self, rows: Vec<Row>) {
         self.append(Block::Apart, rows);
     }

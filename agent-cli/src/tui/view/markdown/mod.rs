@@ -15,6 +15,8 @@ const MAX_TABLE_ROWS: usize = 100;
 
 #[derive(Default)]
 pub struct Markdown {
+    /// Spares the time that a grammar takes to load.
+    pub leaves_code_plain: bool,
     fence: Option<Fence>,
     table: Vec<String>,
 }
@@ -43,14 +45,15 @@ impl Markdown {
             return rows;
         }
         let mut rows = self.finish(width);
-        self.fence = Fence::opened_by(trimmed);
+        self.fence = Fence::opened_by(trimmed, self.leaves_code_plain);
         rows.extend(if self.fence.is_some() { vec![row(line, DIM)] } else { prose(line, width) });
         rows
     }
 
     /// What was held back.
     pub fn finish(&mut self, width: usize) -> Vec<Row> {
-        table::render(&std::mem::take(self).table, width)
+        self.fence = None;
+        table::render(&std::mem::take(&mut self.table), width)
     }
 
     /// What is held back, and then `open`, as they would look if nothing more came.
@@ -66,13 +69,15 @@ impl Markdown {
 }
 
 impl Fence {
-    fn opened_by(line: &str) -> Option<Self> {
+    fn opened_by(line: &str, is_plain: bool) -> Option<Self> {
         let tick = line.chars().next().filter(|first| matches!(first, '`' | '~'))?;
         let info = line.trim_start_matches(tick);
         let mark = &line[..line.len() - info.len()];
         let language = info.trim().split([' ', ',', ':']).next().unwrap_or_default();
-        (mark.len() >= 3 && !info.contains('`'))
-            .then(|| Self { mark: mark.into(), highlighter: Highlighter::new(language) })
+        (mark.len() >= 3 && !info.contains('`')).then(|| Self {
+            mark: mark.into(),
+            highlighter: if is_plain { Highlighter::default() } else { Highlighter::new(language) },
+        })
     }
 }
 
