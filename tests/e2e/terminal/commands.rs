@@ -19,7 +19,7 @@ fn the_users_commands_are_listed_and_win_a_clash() {
     ui.keys("/cost the work\r").sees("reply 1").sees(READY);
     ui.keys("/help\r").sees("estimate it").sees("tidies up").sees("/sessions");
     ui.keys("/tdy").sees("› /tidy").keys("\r\r").sees("reply 2").sees(READY);
-    ui.keys("/nothing\r").sees("✗").sees("❯ /nothing");
+    ui.keys("/nothing\r").sees("/help lists").sees("Not sent").keys("\x1b[A").sees("❯ /nothing");
 
     assert_eq!(prompts(&world), ["Estimate the work", "Tidy"]);
 }

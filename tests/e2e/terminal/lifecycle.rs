@@ -148,12 +148,13 @@ fn only_max_turns_caps_a_run() {
 }
 
 #[test]
-fn with_no_model_it_says_how_to_get_one_and_keeps_the_prompt() {
+fn with_no_model_it_says_how_to_get_one_and_leaves_the_draft_free() {
     let world = world!();
     world.write(world.agent_home.join("settings.json"), "{}");
     let mut ui = open(&world, &[]);
 
-    ui.sees("ANTHROPIC_API_KEY").keys("hello\r").sees("✗ no model").sees("❯ hello");
+    ui.sees("ANTHROPIC_API_KEY").keys("hello\r").sees("✗ no model").sees("Not sent");
+    assert_eq!(ui.keys(CTRL_D).finish(), 0);
 
     let listed = || world.run(&["sessions", "--all", "--output-format", "json"]).json();
     wait_until("no session is left", || listed()["sessions"] == json!([]));

@@ -147,11 +147,8 @@ impl App {
         self.state.is_running || self.awaits_run
     }
 
-    /// Gives back text that was not sent. What has been typed since then stays.
-    fn restore(&mut self, text: &str) {
-        match self.editor.text() {
-            "" => self.editor.paste(text),
-            _ => self.hint = Some("Your last prompt was not sent; it is in the history"),
-        }
+    /// The draft stays free, since the next step is often a `/command` or Ctrl-D.
+    fn note_unsent(&mut self) {
+        self.hint = Some("Not sent; ↑ brings it back");
     }
 }

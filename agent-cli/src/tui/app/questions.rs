@@ -143,8 +143,9 @@ impl App {
             self.say(Entry::Warning(
                 "Not trusted, so nothing runs here. The next prompt asks again.".into(),
             ));
-            let refused = std::mem::take(&mut self.questions.awaiting_trust);
-            refused.iter().for_each(|(_, typed)| self.restore(typed));
+            if !std::mem::take(&mut self.questions.awaiting_trust).is_empty() {
+                self.note_unsent();
+            }
         }
         self.next_question();
     }

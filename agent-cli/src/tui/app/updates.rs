@@ -145,7 +145,11 @@ impl App {
             return self.request(Request::Trust(None));
         }
         self.complain(error);
-        self.restore(&typed);
+        // The daemon's error knows only the user's own commands.
+        if typed.starts_with('/') && matches!(work, Work::Prompt { steer: true }) {
+            self.say(Entry::Note("/help lists all commands.".into()));
+        }
+        self.note_unsent();
     }
 
     fn learn_trust(&mut self, status: TrustStatus) {
@@ -180,6 +184,8 @@ impl App {
         let files = restored.iter().map(|path| path.strip_prefix(&self.cwd).unwrap_or(path));
         let files: String = files.map(|path| format!("\nRestored {}", path.display())).collect();
         self.say(Entry::Note(format!("Rewound, in a copy of the session.{files}")));
-        self.restore(&prompt);
+        if self.editor.text().is_empty() {
+            self.editor.paste(&prompt);
+        }
     }
 }
