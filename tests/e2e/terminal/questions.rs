@@ -33,20 +33,41 @@ fn each_letter_gives_its_answer() {
     }
 }
 
-#[test]
-fn a_question_that_comes_while_typing_is_not_answered_by_it() {
-    let world = world!();
+/// The question comes right after a `y` was typed into the draft.
+fn ask_while_typing(world: &World) -> Terminal {
     let gate = std::sync::Arc::new(std::sync::Barrier::new(2));
     let opened = gate.clone();
-    world.model.respond(move |_| {
+    world.model.respond(move |request| {
+        if !testkit::last_results(request).is_empty() {
+            return Reply::text("Over.");
+        }
         opened.wait();
         Reply::bash("touch made")
     });
-    let mut ui = open(&world, &[]);
+    let mut ui = open(world, &[]);
     ui.keys("go\r").sees("Type to steer").keys("y").sees("❯ y");
-
     gate.wait();
-    ui.sees(ASKED).keys("any way\r").sees("your draft is kept").sees("❯ yany way").sees(ASKED);
+    ui.sees(ASKED);
+    ui
+}
+
+#[test]
+fn a_question_that_comes_while_typing_can_be_answered_as_soon_as_it_shows() {
+    for (keys, is_allowed) in [("n", false), ("y\r", true)] {
+        let world = world!();
+
+        ask_while_typing(&world).keys(keys).sees("Over.").sees("❯ y");
+
+        assert_eq!(world.exists("made"), is_allowed);
+    }
+}
+
+#[test]
+fn a_question_that_comes_while_typing_is_not_answered_by_it() {
+    let world = world!();
+    let mut ui = ask_while_typing(&world);
+
+    ui.keys("any way\r").sees("your draft is kept").sees("❯ yany way").sees(ASKED);
     // Nor does a word that is begun after a pause.
     ui.keys("and\r").sees("❯ yany wayand");
 

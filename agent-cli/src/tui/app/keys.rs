@@ -62,6 +62,9 @@ impl App {
             Key::Interrupt if hint == Some(ONCE_MORE) => self.leave(),
             _ => self.press_in_draft(key),
         }
+        if self.editor.text().is_empty() {
+            self.questions.guard.note_end();
+        }
     }
 
     fn press_in_draft(&mut self, key: Key) {

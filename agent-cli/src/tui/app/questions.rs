@@ -14,6 +14,8 @@ use crate::tui::{
 
 /// Keys that were on their way when a question came reach the draft in this time, before it shows.
 const DELAY: Duration = Duration::from_millis(40);
+/// A question waits for a pause in the typing, so that it can be answered as soon as it shows.
+const MAX_DELAY: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub(super) struct Questions {
@@ -27,14 +29,19 @@ pub(super) struct Questions {
 /// The question whose turn it is.
 struct Turn {
     id: String,
-    /// `None` once it shows.
-    show_time: Option<Instant>,
+    /// When its turn came. `None` once it shows.
+    hidden_since: Option<Instant>,
     was_printed: bool,
 }
 
 impl Questions {
     pub fn wake_time(&self) -> Option<Instant> {
-        self.turn.as_ref()?.show_time.or(self.guard.held().map(|held| held.due))
+        self.show_time().or(self.guard.held().map(|held| held.due))
+    }
+
+    fn show_time(&self) -> Option<Instant> {
+        let since = self.turn.as_ref()?.hidden_since?;
+        Some(self.guard.calm_time().unwrap_or(since).clamp(since + DELAY, since + MAX_DELAY))
     }
 
     pub fn note_printed(&mut self) {
@@ -49,7 +56,7 @@ impl App {
     }
 
     pub(super) fn asking(&self) -> Option<Asking<'_>> {
-        let turn = self.questions.turn.as_ref().filter(|turn| turn.show_time.is_none())?;
+        let turn = self.questions.turn.as_ref().filter(|turn| turn.hidden_since.is_none())?;
         let chosen = self.questions.guard.held().map(|held| held.decision);
         Some(Asking { question: self.first_question()?, was_printed: turn.was_printed, chosen })
     }
@@ -58,17 +65,17 @@ impl App {
     pub(super) fn next_question(&mut self) {
         let id = self.first_question().map(Question::id);
         if id != self.questions.turn.as_ref().map(|turn| &*turn.id) {
-            let show_time = Some(Instant::now() + DELAY);
+            let hidden_since = Some(Instant::now());
             self.questions.turn =
-                id.map(|id| Turn { id: id.into(), show_time, was_printed: false });
+                id.map(|id| Turn { id: id.into(), hidden_since, was_printed: false });
             // It was meant for the question that is gone.
             self.questions.guard.release();
         }
     }
 
     pub(super) fn wake_questions(&mut self, now: Instant) {
-        let show_time = self.questions.turn.as_mut().map(|turn| &mut turn.show_time);
-        if show_time.and_then(|time| time.take_if(|time| *time <= now)).is_some() {
+        if self.questions.show_time().is_some_and(|time| time <= now) {
+            self.questions.turn.iter_mut().for_each(|turn| turn.hidden_since = None);
             self.effects.extend(self.state.is_running.then_some(Effect::Ring));
         }
         if self.questions.guard.held().is_some_and(|held| held.due <= now) {
@@ -78,18 +85,13 @@ impl App {
 
     /// False if the key is none of the question's business.
     pub(super) fn press_at_question(&mut self, key: Key) -> bool {
-        let is_empty = self.editor.text().is_empty();
-        if key == Key::Enter || is_empty {
-            self.questions.guard.note_end();
-        }
         let Some(Asking { question, chosen, .. }) = self.asking() else { return false };
         let (offers_always, is_trust) =
             (question.offers_always(), matches!(question, Question::Trust(_)));
         match key {
-            Key::Enter if chosen.is_some() && is_empty => self.answer(),
-            Key::Enter if self.editor.text().starts_with('/') && chosen.is_none() => return false,
+            Key::Enter if chosen.is_some() => self.answer(),
+            Key::Enter if self.editor.text().starts_with('/') => return false,
             Key::Enter => {
-                self.release_letter();
                 self.questions.guard.note_end();
                 self.hint = Some("Answer the question first; your draft is kept");
             }
@@ -101,7 +103,7 @@ impl App {
                 self.questions.guard.release();
                 return false;
             }
-            Key::EndOfFile if chosen.is_some() && is_empty => {
+            Key::EndOfFile if chosen.is_some() && self.editor.text().is_empty() => {
                 self.answer();
                 return false;
             }

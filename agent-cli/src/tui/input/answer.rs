@@ -32,10 +32,15 @@ impl AnswerGuard {
         self.last_typed = None;
     }
 
+    /// When the typing will have paused for long enough that a letter can answer.
+    pub fn calm_time(&self) -> Option<Instant> {
+        self.last_typed.map(|typed| typed + PAUSE_BEFORE)
+    }
+
     /// Holds `letter` back if it may be an answer. False if it belongs to the draft.
     pub fn hold(&mut self, letter: char, offers_always: bool, now: Instant) -> bool {
         let decision = match letter.to_ascii_lowercase() {
-            _ if self.last_typed.is_some_and(|typed| now < typed + PAUSE_BEFORE) => return false,
+            _ if self.calm_time().is_some_and(|calm| now < calm) => return false,
             'y' => Decision::Allow,
             'n' => Decision::Deny,
             'a' if offers_always => Decision::Always,
