@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde_json::Value;
 
 /// Smaller pieces are cheaper to copy than to write by themselves.
-const SHARED_BYTES: usize = 16 << 10;
+const SHARED_BYTES: usize = 4 << 10;
 const CHUNK_BYTES: usize = 64 << 10;
 
 pub struct Body {
