@@ -1,5 +1,5 @@
-//! Links the client at a fixed address. Otherwise every start would relocate tables that only
-//! the terminal UI uses, which costs as much as the rest of a headless run's start-up.
+//! Links the binaries at a fixed address. Otherwise every start, and every sandboxed command,
+//! would relocate some 20,000 pointers, most of them in tables that it never reads.
 
 use std::env;
 
@@ -10,6 +10,6 @@ fn main() {
         && target("ENV") == "gnu"
         && !target("FEATURE").contains("crt-static")
     {
-        println!("cargo::rustc-link-arg-bin=agent=-no-pie");
+        println!("cargo::rustc-link-arg-bins=-no-pie");
     }
 }
