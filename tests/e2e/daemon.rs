@@ -1,10 +1,10 @@
 //! Starting, finding, replacing and stopping the daemon.
 
-use std::{collections::BTreeSet, fs, os::unix::fs::PermissionsExt, process::Stdio};
+use std::{collections::BTreeSet, fs, os::unix::fs::PermissionsExt};
 
 use rustix::process::Signal;
 use serde_json::json;
-use testkit::{Reply, Running, is_alive, kill, wait_until, world};
+use testkit::{Reply, Running, is_alive, wait_until, world};
 
 #[test]
 fn start_status_logs_and_stop() {
@@ -155,14 +155,14 @@ fn it_takes_an_activated_socket_reports_readiness_and_never_deletes_it() {
     let mut command = world.program("sh");
     command.args(["-c", r#"LISTEN_PID=$$ LISTEN_FDS=1 exec "$0" 3<&0 </dev/null"#]);
     command.arg(env!("CARGO_BIN_EXE_agentd")).env("NOTIFY_SOCKET", world.root.join("notify"));
-    let daemon = Running::start(command.stdin(Stdio::from(listener)));
+    let daemon = Running::start(command.stdin(listener));
     drop(command);
 
     let mut message = [0; 64];
     let length = manager.recv(&mut message).unwrap();
     assert_eq!(&message[..length], b"READY=1\n");
     assert_eq!(world.daemon_pid(), daemon.pid());
-    kill(daemon.pid(), Signal::TERM);
+    testkit::kill(daemon.pid(), Signal::TERM);
 
     daemon.finish().ok();
     assert!(socket.exists());

@@ -2,9 +2,7 @@
 
 use rustix::process::Signal;
 use serde_json::json;
-use testkit::{
-    Plan, PlannedModel, Reply, Running, World, assert_extends, is_alive, wait_until, world,
-};
+use testkit::{Reply, World, assert_extends, is_alive, wait_until, world};
 
 use super::*;
 
@@ -95,6 +93,7 @@ fn servers_end_with_the_daemon_however_it_ends() {
 #[test]
 #[cfg(target_os = "linux")]
 fn two_hundred_runs_leave_no_more_than_twenty_do() {
+    use testkit::{Plan, PlannedModel, Running};
     let (world, model) = (world!(), PlannedModel::start());
     world.use_http(&model);
     declare(&world, &["a"]);
