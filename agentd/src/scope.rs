@@ -2,6 +2,7 @@
 //! and never stored.
 
 mod permissions;
+mod sandboxed;
 
 use std::{
     collections::BTreeMap,
@@ -23,10 +24,11 @@ use crate::{
     provider::{self, Registry},
     session::Sessions,
     settings::Settings,
-    tool::sandboxed::Sandboxed,
     trust,
     workspace::Workspace,
 };
+
+pub use sandboxed::Sandboxed;
 
 /// What outlives runs.
 pub struct Shared {
@@ -48,7 +50,7 @@ pub struct Scope {
     pub mode: Mode,
     pub permissions: Permissions,
     /// Set up by the run's first sandboxed command.
-    pub sandboxed: Mutex<Option<Arc<Sandboxed>>>,
+    sandboxed: Mutex<Option<Arc<Sandboxed>>>,
     /// Without `env`, which is in `environment`.
     pub options: RunOptions,
     pub hooks: Hooks,

@@ -12,12 +12,14 @@ use protocol::{CALL_MARKER, Event};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Call, Context, Output, Tool, capture::Capture, sandboxed::Sandboxed};
+use super::{Call, Context, Output, Tool, capture::Capture};
 use crate::{
     conversation::ToolSpec,
     permission::UNSANDBOXED,
     process::{Environment, Exit, Job},
-    sandbox, text,
+    sandbox,
+    scope::Sandboxed,
+    text,
 };
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 600.0;
@@ -95,7 +97,7 @@ impl Tool for Bash {
         let is_error = !footer.is_empty();
         let mut ending = String::new();
         if let Some(sandboxed) = sandboxed {
-            sandboxed.report_changes(context)?;
+            sandboxed.report_changes(&context.session, &context.cancel)?;
             if was_refused || is_error && sandbox::needs_network(&input.command) {
                 ending += sandbox::EXPLANATION;
             }

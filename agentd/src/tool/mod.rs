@@ -8,7 +8,6 @@ mod edit;
 mod glob;
 mod grep;
 pub mod read;
-pub mod sandboxed;
 mod search;
 pub mod skill;
 mod take_up;

@@ -12,10 +12,11 @@ use std::{
 use anyhow::{Context as _, Result};
 use parking_lot::Mutex;
 use tempfile::TempDir;
+use tokio_util::sync::CancellationToken;
 
-use super::Context;
+use super::Scope;
 use crate::{
-    scope::Scope,
+    session::Session,
     trust::{self, Watch},
 };
 
@@ -55,7 +56,7 @@ impl Sandboxed {
 
     /// Tells the user of watched files that have changed. If one is a script that this very run
     /// would run unconfined, the run ends.
-    pub fn report_changes(&self, context: &Context) -> Result<()> {
+    pub fn report_changes(&self, session: &Session, run: &CancellationToken) -> Result<()> {
         let mut reported = self.reported.lock();
         for file in self.watch.changed_files()? {
             if reported.contains(&file) {
@@ -66,9 +67,9 @@ impl Sandboxed {
             let stop =
                 if is_script { ", and this one stops before it runs that script" } else { "" };
             if is_script {
-                context.cancel.cancel();
+                run.cancel();
             }
-            context.session.notice(format!(
+            session.notice(format!(
                 "{what}{} changed under the sandbox: later runs need `agent trust`{stop}",
                 file.display()
             ))?;
