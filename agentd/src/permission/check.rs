@@ -22,7 +22,7 @@ impl Permissions {
             }
             _ => (tool, json!({"path": argument, "name": argument, "agent": argument})),
         };
-        let Verdict { effect, reason, rule, remedy, .. } = self.judge(tool, &input);
+        let Verdict { effect, reason, rule, remedy, .. } = self.judge(tool, &input)?;
         Ok(Checked {
             decision: effect,
             mode: self.mode(),

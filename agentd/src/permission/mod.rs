@@ -89,18 +89,15 @@ impl Permissions {
         Ok(())
     }
 
-    /// What the rules and the mode say of a call. Input that cannot be judged is denied.
-    pub fn judge(&self, tool: &str, input: &Value) -> Verdict {
+    /// What the rules and the mode say of a call. An error means that its input is bad.
+    pub fn judge(&self, tool: &str, input: &Value) -> Result<Verdict> {
         let policy = self.policy();
         if policy.mode == Mode::Yes {
-            return Verdict::new(Effect::Allow, "mode yes allows everything");
+            return Ok(Verdict::new(Effect::Allow, "mode yes allows everything"));
         }
         let is_sandboxed = tool == "bash" && self.sandbox_for(input).is_some();
         let tool = if self.leaves_sandbox(tool, input) { UNSANDBOXED } else { tool };
-        match self.request(tool, input) {
-            Ok(request) => policy.judge(&request, is_sandboxed),
-            Err(error) => Verdict::new(Effect::Deny, format!("{error:#}")),
-        }
+        Ok(policy.judge(&self.request(tool, input)?, is_sandboxed))
     }
 
     /// Whether a rule, such as the `if` of a hook, is about any part of a call.

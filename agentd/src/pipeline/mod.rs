@@ -14,7 +14,7 @@ use crate::{
     conversation::ToolSpec,
     hooks::Occasion,
     panics, text,
-    tool::{Call, Context, Output, Tool, capture},
+    tool::{Call, Context, Output, Tool, capture, unquote},
 };
 
 pub struct Pipeline {
@@ -49,12 +49,21 @@ impl Pipeline {
         self.specs.iter().position(|spec| spec.name == call.name).map(|index| &*self.tools[index])
     }
 
+    /// It comes first, so that hooks and rules see the very input that the tool gets.
+    fn unquoted(&self, call: &ToolUse) -> Option<ToolUse> {
+        let spec = self.specs.iter().find(|spec| spec.name == call.name)?;
+        let input = unquote::arguments(&call.input, &spec.input_schema)?;
+        Some(ToolUse { input, ..call.clone() })
+    }
+
     async fn run(&self, call: &ToolUse) -> Result<()> {
         // The end of the run closes the calls that never started.
         if self.context.cancel.is_cancelled() || self.ensure_not_halted().is_err() {
             return Ok(());
         }
-        let Output { content, is_error, images, file } = self.output_of(call).await?;
+        let unquoted = self.unquoted(call);
+        let Output { content, is_error, images, file } =
+            self.output_of(unquoted.as_ref().unwrap_or(call)).await?;
         let (tool_use_id, name) = (call.id.clone(), call.name.clone());
         let result = ToolResult { tool_use_id, name, content, is_error, images, file };
         self.context.session.record(Event::ToolResult(result)).map(drop)
@@ -78,7 +87,10 @@ impl Pipeline {
         }
         let changed = verdict.input.map(|input| ToolUse { input, ..call.clone() });
         let call = changed.as_ref().unwrap_or(call);
-        let mut ruling = context.scope.judge(&call.name, &call.input);
+        let mut ruling = match context.scope.judge(&call.name, &call.input) {
+            Ok(ruling) => ruling,
+            Err(bad_input) => return Ok(Output::error(format!("{bad_input:#}"))),
+        };
         let judged_path = ruling.judged_path.take();
         if let Some(refusal) = gate::check(context, tool, call, ruling, verdict.advice).await? {
             return Ok(Output::error(refusal));

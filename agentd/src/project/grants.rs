@@ -17,7 +17,10 @@ use crate::{
 pub fn instructions(scope: &Scope) -> Instructions {
     load(scope, &|source, file| {
         let verdict = scope.judge("read", &json!({"file_path": file.to_string_lossy()}));
-        if verdict.effect != Effect::Allow && verdict.rule.is_some() {
+        if let Ok(verdict) = verdict
+            && verdict.effect != Effect::Allow
+            && verdict.rule.is_some()
+        {
             return Some(verdict.reason);
         }
         let is_held =

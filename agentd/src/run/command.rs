@@ -98,7 +98,7 @@ impl Invocation<'_> {
 /// Inline shell asks nobody: it runs only if it is allowed already.
 async fn run(Script { command, variables }: Script, context: &Context) -> Result<String> {
     let input = json!({"command": command, "timeout": SHELL_TIMEOUT_SECONDS});
-    let verdict = context.scope.judge("bash", &input);
+    let verdict = context.scope.judge("bash", &input)?;
     ensure!(
         verdict.effect == Effect::Allow,
         "`{command}` may not run: {}. Inline shell asks nobody; allow it in the file's \
@@ -127,7 +127,7 @@ async fn attachment(mention: &str, context: &Context) -> Result<Option<String>> 
     if !context.path_in(&input).is_ok_and(|path| path.is_file()) {
         return Ok(None);
     }
-    let verdict = context.scope.judge("read", &input);
+    let verdict = context.scope.judge("read", &input)?;
     if verdict.effect != Effect::Allow {
         context.session.notice(format!("@{mention} was not attached: {}", verdict.reason))?;
         return Ok(None);

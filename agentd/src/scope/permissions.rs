@@ -18,8 +18,8 @@ use crate::{
 const LOCAL_SETTINGS: &str = ".agent/settings.local.json";
 
 impl Scope {
-    /// What the rules and the mode say of a call.
-    pub fn judge(&self, tool: &str, input: &Value) -> Verdict {
+    /// What the rules and the mode say of a call. An error means that its input is bad.
+    pub fn judge(&self, tool: &str, input: &Value) -> Result<Verdict> {
         self.permissions.judge(tool, input)
     }
 

@@ -11,6 +11,7 @@ pub mod read;
 mod search;
 pub mod skill;
 mod take_up;
+pub mod unquote;
 mod write;
 
 use std::{

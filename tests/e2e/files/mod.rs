@@ -93,3 +93,22 @@ fn pipes_devices_folders_and_bad_input_get_clear_errors() {
     let results = results(&world, cases.clone().map(|(call, _)| call));
     results.iter().zip(cases).for_each(|(result, (_, cause))| assert_error(result, cause));
 }
+
+#[test]
+fn numbers_and_booleans_may_come_as_strings() {
+    let world = testkit::world!();
+    world.write("a", "1\n1\n1\n1\n");
+    let [_, page, echoed] = results(
+        &world,
+        [
+            (
+                "edit",
+                json!({"path": "a", "old_string": "1", "new_string": "2", "replace_all": "true"}),
+            ),
+            ("read", json!({"path": "a", "offset": "2", "limit": "2"})),
+            ("bash", json!({"command": "echo 3", "timeout": "60"})),
+        ],
+    );
+    assert!(page.starts_with("2\t2\n3\t2\n[More"), "{page}");
+    assert_eq!(echoed, "3\n");
+}

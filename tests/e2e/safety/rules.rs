@@ -144,3 +144,19 @@ fn a_broken_restriction_stops_the_run_and_a_broken_allowance_is_a_notice() {
         assert!(notices.contains(notice), "{notices}");
     }
 }
+
+#[test]
+fn bad_input_is_the_models_mistake_and_no_denial() {
+    let world = world!();
+    let calls = [("bash", json!({"command": 1})), ("read", json!({"file_path": ["a"]}))];
+
+    let (results, outcome) = play(&world, &[], Reply::calls(calls));
+
+    for result in results {
+        assert!(
+            result["is_error"] == true && content(&result).starts_with("bad input"),
+            "{result}"
+        );
+    }
+    assert_eq!(outcome.stderr, "");
+}
