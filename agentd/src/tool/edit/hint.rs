@@ -114,8 +114,9 @@ fn compare(lines: &[&str], start: usize, old: &str) -> String {
     let (has, given) = (found[index], wanted[index]);
     let number = start + index + 1;
     hint += &format!("Line {number} is {:?} where old_string has {:?}.", cut(has), cut(given));
+    let starts_mid_line = index == 0 && !given.starts_with(char::is_whitespace);
     let (has, given) = (indentation(has), indentation(given));
-    if has != given {
+    if has != given && !starts_mid_line {
         hint += &format!(" The file indents it with {has}, old_string with {given}.");
     }
     hint

@@ -140,3 +140,9 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn indentation_is_not_blamed_where_old_string_leaves_it_out() {
+    let hint = super::hint::why(b"def f():\n    return a - b\n", "return a-b", "");
+    assert!(hint.contains("only in whitespace") && !hint.contains("indents"), "{hint}");
+}
