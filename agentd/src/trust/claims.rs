@@ -102,6 +102,7 @@ fn is_harmless(name: &str, value: &Value) -> bool {
         _ if name == "permissions.defaultMode" => {
             matches!(value.as_str(), Some("plan" | "ask" | "default" | "dontAsk"))
         }
+        Value::Bool(false) => name == "enableAllProjectMcpServers",
         _ => false,
     }
 }

@@ -10,23 +10,36 @@ use super::fingerprint::{self, small_file};
 
 /// Settings that everyday commands write, and that name no program.
 const HARMLESS: &[(&str, &[&str])] = &[
-    ("branch", &["merge", "rebase", "remote"]),
+    ("advice", &["detachedhead"]),
+    ("branch", &["description", "merge", "rebase", "remote", "vscode-merge-base"]),
+    ("color", &["ui"]),
     ("commit", &["gpgsign"]),
     (
         "core",
         &[
             "autocrlf",
             "bare",
+            "eol",
             "filemode",
             "ignorecase",
             "logallrefupdates",
             "precomposeunicode",
+            "quotepath",
             "repositoryformatversion",
+            "safecrlf",
             "symlinks",
         ],
     ),
+    ("extensions", &["objectformat", "refstorage"]),
+    ("fetch", &["prune"]),
+    ("gc", &["auto"]),
     ("init", &["defaultbranch"]),
+    ("merge", &["conflictstyle", "ff"]),
+    ("pull", &["ff", "rebase"]),
+    ("push", &["autosetupremote", "default"]),
+    ("rebase", &["autosquash", "autostash"]),
     ("remote", &["fetch"]),
+    ("tag", &["gpgsign"]),
     ("user", &["email", "name"]),
 ];
 

@@ -66,6 +66,7 @@ fn only_what_runs_redirects_or_allows_needs_trust_and_only_from_elsewhere() {
             true,
         ),
         (".mcp.json", json!({"mcpServers": {"a": {"command": "true"}}}), true),
+        (".claude/settings.json", json!({"enableAllProjectMcpServers": false}), false),
         (".mcp.json", json!({"a": {"command": "true"}}), true),
         (
             ".agent/settings.json",
