@@ -73,13 +73,15 @@ const REFUSALS: &[&str] = &[
     "ailed to connect",
     "ouldn't connect",
     "unable to resolve",
+    "out of pty",
 ];
 /// Programs that may fail for lack of a network and say nothing.
 const NETWORK_PROGRAMS: &[&str] = &["curl", "nc", "ping", "ssh", "wget"];
 
 pub const EXPLANATION: &str = "[This ran in the sandbox: it can write only to the project and \
-    $TMPDIR, and has no network (localhost included) and no credentials. If that is what stopped \
-    it, work within those limits, or call again with \"unsandboxed\": true to ask the user.]";
+    $TMPDIR (not /tmp or /dev/shm), cannot signal what other calls started, and has no network \
+    (localhost included), terminal or credentials. If that is what stopped it, work within those \
+    limits, or call again with \"unsandboxed\": true to ask the user.]";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Sandbox {
