@@ -4,8 +4,10 @@
 use std::{
     collections::BTreeSet,
     io::Read,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    time::Duration,
+    thread,
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use anyhow::{Context as _, Result, ensure};
@@ -77,6 +79,9 @@ impl Plan {
         let diff = Some(self.diff(context));
         let Self { path, before, after: Changed { bytes, report } } = self;
         let snapshot = Snapshot { path, before, after: digest(&bytes) };
+        if snapshot.before.as_ref().is_some_and(|old| old.len() == bytes.len()) {
+            thread::sleep(time_until_python_notices(&snapshot.path).unwrap_or_default());
+        }
         ensure!(!context.cancel.is_cancelled(), CANCELLED);
         if snapshot.before.as_ref() != Some(&bytes) {
             context.session.save_snapshot(&snapshot)?;
@@ -101,6 +106,19 @@ impl Plan {
         text::append_line(&mut start, &format!("\\ Cut: the diff has {} bytes\n", diff.len()));
         start
     }
+}
+
+/// Python reuses a module's bytecode while the source keeps its size and its second of
+/// modification, so a quick second change would leave the tests running the old code.
+fn time_until_python_notices(path: &Path) -> Option<Duration> {
+    /// A second, and the most by which the clock that stamps files lags.
+    const TICK: Duration = Duration::from_millis(1020);
+    if path.extension()? != "py" || !path.with_file_name("__pycache__").is_dir() {
+        return None;
+    }
+    let second = Duration::from_secs(path.metadata().ok()?.mtime().try_into().ok()?);
+    let wait = (UNIX_EPOCH + second).checked_add(TICK)?.duration_since(SystemTime::now()).ok()?;
+    Some(wait).filter(|wait| *wait <= TICK)
 }
 
 fn load(path: &Path) -> Result<Option<Vec<u8>>> {

@@ -150,7 +150,7 @@ fn ordinary_work_succeeds() {
     let work = [
         (
             "git",
-            "git init -q && git config user.name a && git config user.email a@b && git add . && git commit -qm a && git status",
+            "git init -q && git config user.name a && git config user.email a@b && git config pull.rebase true && git add . && git commit -qm a && git status",
         ),
         ("cargo", "cargo test --offline"),
         ("python3", "python3 -m unittest"),
@@ -173,6 +173,25 @@ fn ordinary_work_succeeds() {
         .iter()
         .for_each(|result| assert_ne!(result["is_error"], true, "{result}"));
     assert_runs(&world);
+}
+
+#[test]
+fn a_failing_test_is_fixed_and_passes_at_once() {
+    let Some(world) = sandboxed_world().filter(|_| is_installed("python3")) else { return };
+    let test = "python3 -c 'import calc; assert calc.sum == 3'";
+    let fix = json!({"file_path": "calc.py", "old_string": "-", "new_string": "+"});
+    let calls = [
+        // Python's cache goes by the second, so the test must fail in that of the last change.
+        ("bash", json!({"command": "echo 'sum = 1 - 2' > calc.py"})),
+        ("bash", json!({"command": test})),
+        ("edit", fix),
+        ("bash", json!({"command": test})),
+    ];
+
+    let (results, _) = play(&world, &["--mode", "auto"], Reply::calls(calls));
+
+    let failed: Vec<_> = results.iter().map(|result| result["is_error"] == true).collect();
+    assert_eq!(failed, [false, true, false, false], "{results:?}");
 }
 
 #[test]
