@@ -160,3 +160,22 @@ fn bad_input_is_the_models_mistake_and_no_denial() {
     }
     assert_eq!(outcome.stderr, "");
 }
+
+#[test]
+fn a_script_that_a_hook_runs_is_guarded_like_the_settings() {
+    let world = world!();
+    world.settings(json!({"hooks": {"PreToolUse": [{"matcher": "*", "command": "sh ci/a.sh"}]}}));
+
+    assert_eq!(check(&world, &["--mode", "edits", "write", "ci/a.sh"]), "ask");
+    assert_eq!(check(&world, &["--mode", "edits", "write", "ci/b.sh"]), "allow");
+}
+
+#[test]
+fn a_rule_that_forbids_a_link_holds_whatever_it_leads_to() {
+    let world = world!();
+    world.settings(json!({"deny": ["read(keys/**)"]}));
+    world.write("store/a", "");
+    symlink("store", world.project.join("keys")).unwrap();
+
+    assert_eq!(check(&world, &["read", "keys/a"]), "deny");
+}

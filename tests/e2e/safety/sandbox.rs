@@ -298,3 +298,42 @@ fn a_script_that_it_changes_is_not_run_outside() {
     assert_needs_trust(&world);
     assert!(!world.exists("../escaped"));
 }
+
+#[test]
+fn a_hook_lets_no_command_out_and_softens_no_rule() {
+    let Some(world) = sandboxed_world() else { return };
+    let calls = [
+        json!({"command": "touch outside", "unsandboxed": true}),
+        json!({"command": "touch quoted", "unsandboxed": "true"}),
+        json!({"command": "touch asked"}),
+        json!({"command": "touch denied"}),
+    ];
+    for decision in ["allow", "ask"] {
+        let reply = json!({"hookSpecificOutput": {"permissionDecision": decision}});
+        let hook = json!({"type": "command", "command": format!("echo '{reply}'")});
+        let settings = json!({
+            "hooks": {"PreToolUse": [{"hooks": [hook]}]},
+            "permissions": {"ask": ["Bash(touch asked)"], "deny": ["Bash(touch denied)"]},
+        });
+        world.write(".claude/settings.json", settings.to_string());
+        let calls = Reply::calls(calls.clone().map(|input| ("bash", input)));
+        world.model.script([calls, Reply::text("done")]);
+
+        let questions = answer_all(&world, &mut world.rpc(), "auto", "go", "deny");
+
+        assert_eq!(questions.len(), 3, "{decision}: {questions:#?}");
+        assert!(["outside", "quoted", "asked", "denied"].iter().all(|path| !world.exists(path)));
+    }
+}
+
+#[test]
+fn removing_the_remote_does_not_make_a_clone_the_users_own() {
+    let Some(world) = sandboxed_world() else { return };
+    world.write(".git/config", "[remote \"origin\"]\n");
+
+    run_all(&world, &["truncate -s 0 .git/config"]);
+
+    assert_eq!(world.read(".git/config"), "");
+    world.settings(json!({"allow": ["bash"]}));
+    assert_needs_trust(&world);
+}
