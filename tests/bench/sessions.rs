@@ -20,7 +20,7 @@ fn large_store(bench: &Bench) {
     report("the daemon's heap after one session", daemon_mb(), "MB");
     fill(bench, &full, 10_000);
     report("the daemon's heap after 10,000", daemon_mb(), "MB");
-    succeed(&mut full.command(&["sessions", "--search", "warm-up"]));
+    succeed(&mut full.command(&["sessions", "--search", "job"]));
     let base = bench.one_shot_ms(&empty, &[]);
     report_against(
         "one-shot with 10,000 sessions",

@@ -120,6 +120,24 @@ fn a_stuck_subscriber_delays_nobody_and_misses_nothing_stored() {
 }
 
 #[test]
+fn a_crowd_sees_every_event_once_and_in_order() {
+    let world = world!();
+    world.model.script([Reply::bash("true"), Reply::text("done")]);
+    let session = world.rpc().open_session(&world.project);
+    let mut crowd: Vec<_> = (0..20).map(|_| world.rpc()).collect();
+    crowd.iter_mut().for_each(|rpc| drop(rpc.subscribe(&session)));
+
+    world.run(&["--yes", "--resume", &session, "-p", "go"]).ok();
+
+    let stored = world.stored_events(&session);
+    for mut rpc in crowd {
+        let mut seen = rpc.events_until("run_finished");
+        seen.retain(|event| event["seq"].is_u64());
+        assert_eq!(seen, stored);
+    }
+}
+
+#[test]
 fn a_shell_command_joins_the_conversation() {
     let world = world!();
     world.model.script([Reply::text("seen")]);

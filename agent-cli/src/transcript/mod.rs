@@ -37,9 +37,11 @@ pub fn subject(input: &Value) -> Cow<'_, str> {
 /// The start of `text`, as one printable line.
 pub fn one_line(text: &str, max_characters: usize) -> String {
     let text = text.trim();
-    let line: String = text.chars().take_while(|c| *c != '\n').take(max_characters).collect();
-    let more = if line.len() < text.len() { "…" } else { "" };
-    format!("{}{more}", printable(line.trim_end()))
+    let mut characters = text.char_indices().enumerate();
+    match characters.find(|(count, (_, next))| *count == max_characters || *next == '\n') {
+        Some((_, (end, _))) => format!("{}…", printable(text[..end].trim_end())),
+        None => printable(text).into_owned(),
+    }
 }
 
 pub fn bill(turns: u64, usage: &Usage) -> String {

@@ -7,6 +7,7 @@ use std::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
+    time::Duration,
 };
 
 use anyhow::Result;
@@ -18,11 +19,16 @@ use super::Session;
 use crate::store::StoredEvent;
 
 const MAX_BACKLOG_BYTES: usize = 8 << 20;
+/// Waking this many subscribers for each event would take more time than the run itself, so
+/// they get their events in batches.
+const CROWD: usize = 10;
+const BATCH_INTERVAL: Duration = Duration::from_millis(30);
 
 #[derive(Clone)]
 struct Item {
     seq: Option<u64>,
     json: Arc<RawValue>,
+    is_for_crowd: bool,
 }
 
 struct Subscriber {
@@ -41,18 +47,19 @@ pub(super) struct Subscribers {
 impl Subscribers {
     pub fn send_stored(&mut self, seq: u64, json: Box<RawValue>) {
         if !self.live.is_empty() {
-            self.send(Item { seq: Some(seq), json: json.into() }, true);
+            self.send(Some(seq), json.into(), true);
         }
     }
 
     pub fn send_live(&mut self, event: &Event) {
         let to_all = matches!(event, Event::RunFinished(_) | Event::Retrying { .. });
         if self.live.iter().any(|subscriber| to_all || !subscriber.quiet) {
-            self.send(Item { seq: None, json: encode(event) }, to_all);
+            self.send(None, encode(event), to_all);
         }
     }
 
-    fn send(&mut self, item: Item, to_all: bool) {
+    fn send(&mut self, seq: Option<u64>, json: Arc<RawValue>, to_all: bool) {
+        let item = Item { seq, json, is_for_crowd: self.live.len() >= CROWD };
         self.live.retain(|subscriber| {
             let keeps_up = || {
                 subscriber.backlog.fetch_add(item.json.get().len(), Relaxed) < MAX_BACKLOG_BYTES
@@ -121,9 +128,7 @@ impl Feed {
                 self.seq = stored.seq;
                 return Ok(stored.into_json().into());
             }
-            if let Some(queue) = &mut self.queue
-                && let Some(item) = queue.recv().await
-            {
+            if let Some(item) = self.receive().await {
                 self.backlog.fetch_sub(item.json.get().len(), Relaxed);
                 self.seq = item.seq.unwrap_or(self.seq);
                 return Ok(item.json);
@@ -140,6 +145,17 @@ impl Feed {
                 }
             }
         }
+    }
+
+    /// The next live item, unless this subscriber is cut off.
+    async fn receive(&mut self) -> Option<Item> {
+        let queue = self.queue.as_mut()?;
+        let starts_batch = queue.is_empty();
+        let item = queue.recv().await?;
+        if starts_batch && item.is_for_crowd {
+            tokio::time::sleep(BATCH_INTERVAL).await;
+        }
+        Some(item)
     }
 
     /// Joins the live subscribers and returns the event that says so, unless there is more to replay.

@@ -96,7 +96,8 @@ impl Sessions {
         let cwd = filter.cwd.as_ref().map(|cwd| cwd.canonicalize().unwrap_or(cwd.clone()));
         let query = filter.search.as_deref().filter(|query| !query.trim().is_empty());
         let hits = query.map(|query| self.store.search(query)).transpose()?;
-        let mut records = self.store.list(cwd.as_deref())?;
+        let mut records =
+            self.store.list(cwd.as_deref(), filter.limit.filter(|_| hits.is_none()))?;
         records.retain(|record| hits.as_ref().is_none_or(|hits| hits.contains(&record.key)));
         records.truncate(filter.limit.unwrap_or(usize::MAX));
         let loaded = self.loaded.lock();
@@ -124,7 +125,7 @@ impl Sessions {
         let cutoff = now_ms().saturating_sub(age_ms);
         let loaded = self.loaded.lock();
         let in_use = |key| loaded.get(key).is_some_and(|session| session.strong_count() > 0);
-        let records = self.store.list(None)?;
+        let records = self.store.list(None, None)?;
         let old = records.iter().filter(|old| old.updated_ms <= cutoff && !in_use(&old.key));
         let old: Vec<Key> = old.map(|record| record.key).collect();
         self.store.remove(&old)?;

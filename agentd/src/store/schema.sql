@@ -11,7 +11,6 @@ CREATE TABLE sessions (
     -- Events after this seq are not searchable yet; NULL when all are.
     indexed_to INTEGER
 );
-CREATE INDEX sessions_by_cwd ON sessions (cwd);
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 CREATE INDEX open_sessions ON sessions (key) WHERE is_open;
 CREATE INDEX unindexed_sessions ON sessions (key) WHERE indexed_to IS NOT NULL;

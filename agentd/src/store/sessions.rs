@@ -62,13 +62,19 @@ impl Store {
     }
 
     /// Sessions that are not a subagent's, the last active first.
-    pub fn list(&self, cwd: Option<&Path>) -> Result<Vec<Record>> {
-        let mut records = match cwd {
-            Some(cwd) => self.select("parent IS NULL AND cwd = ?", [cwd.to_string_lossy()]),
-            None => self.select("parent IS NULL", []),
-        }?;
-        records.sort_unstable_by_key(|record| std::cmp::Reverse((record.updated_ms, record.key.0)));
-        Ok(records)
+    pub fn list(&self, cwd: Option<&Path>, limit: Option<usize>) -> Result<Vec<Record>> {
+        const LISTED: &str = "parent IS NULL AND (?1 IS NULL OR cwd = ?1)";
+        let cwd = cwd.map(Path::to_string_lossy);
+        if let Some(limit) = limit {
+            let latest = format!(
+                "key IN (SELECT key FROM sessions WHERE {LISTED} ORDER BY updated_ms DESC, key DESC
+                 LIMIT ?2)"
+            );
+            return self
+                .select(&latest, params![cwd, limit.min(i64::MAX as usize)])
+                .map(newest_first);
+        }
+        self.select(LISTED, [cwd]).map(newest_first)
     }
 
     /// Sessions whose last run has no end.
@@ -152,6 +158,13 @@ impl Store {
         })?;
         Ok(records.collect::<Result<_, _>>()?)
     }
+}
+
+/// Quicker than SQLite's sorter, since sessions are nearly in this order already.
+fn newest_first(mut records: Vec<Record>) -> Vec<Record> {
+    records.sort_by_key(|record| (record.updated_ms, record.key.0));
+    records.reverse();
+    records
 }
 
 fn insert(

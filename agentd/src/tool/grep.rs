@@ -32,6 +32,9 @@ pub struct Grep;
 struct Input {
     pattern: String,
     glob: Option<String>,
+    /// Not in the schema, but models send it out of habit, and ignoring it would hide matches.
+    #[serde(default, alias = "-i")]
+    ignore_case: bool,
 }
 
 #[async_trait]
@@ -68,6 +71,7 @@ fn grep(context: &Context, root: &Path, input: &Input) -> Result<String> {
     let matcher = RegexMatcherBuilder::new()
         .multi_line(true)
         .crlf(true)
+        .case_insensitive(input.ignore_case)
         .size_limit(MAX_REGEX_BYTES)
         .build(&input.pattern);
     let matcher = matcher.map_err(|error| {

@@ -95,3 +95,13 @@ fn a_long_result_is_the_same_start_each_time_and_says_so() {
         assert_eq!(note, "[Cut. Matching files in all: 200. Narrow the pattern or `path`]");
     }
 }
+
+#[test]
+fn a_flag_to_ignore_case_is_honoured() {
+    let world = world!();
+    world.write("a.txt", "Needle\n");
+
+    let found = results(&world, [("grep", json!({"pattern": "needle", "-i": true}))]);
+
+    assert_eq!(found, ["a.txt:1:Needle\n"]);
+}
