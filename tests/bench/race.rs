@@ -28,9 +28,13 @@ const SCENARIOS: &[Scenario] = &[
         let request = race.bench.model.first_request(&race.play_one(1));
         let parts =
             ["system", "instructions", "tools"].into_iter().filter_map(|key| request.get(key));
+        let items = request["input"].as_array().into_iter().flatten();
+        let parts = parts.chain(items.filter(|item| item["role"] == "developer"));
         parts.map(|part| part.to_string().len() as f64).sum()
     }),
-    ("installed size", "MB", |race| race.subject.installed.iter().map(|path| size_mb(path)).sum()),
+    ("installed size", "MB", |race| {
+        race.subject.installed.iter().map(|path| size_mb(&path.canonicalize().unwrap())).sum()
+    }),
 ];
 
 pub fn run(bench: &Bench) {
