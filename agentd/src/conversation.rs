@@ -4,6 +4,7 @@ use protocol::{Block, Image, ToolResult};
 use serde::Serialize;
 use serde_json::Value;
 
+pub const BYTES_PER_TOKEN: u64 = 4;
 /// What an image is taken to weigh, in bytes of text, whatever its encoding.
 const IMAGE_WEIGHT: usize = 6_000;
 

@@ -37,6 +37,8 @@ pub struct Shared {
     pub http: Clients,
     pub definitions: extensions::Cache,
     pub mcp: mcp::Pool,
+    /// What rules and agents may name, beside the tools of MCP servers.
+    pub tool_names: Vec<String>,
 }
 
 pub struct Scope {
@@ -76,6 +78,7 @@ impl Scope {
             settings: &settings,
             environment: &environment,
             locations: &locations,
+            tools: &shared.tool_names,
             follows_project: true,
         };
         let permissions = Permissions::load(sources, options.mode)?;

@@ -2,6 +2,7 @@
 
 mod acp;
 mod api;
+mod architecture;
 mod bash;
 mod compaction;
 mod conversation;

@@ -16,7 +16,7 @@ use tokio::sync::Semaphore;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    run::{Run, Work},
+    run::{self, Run, Work},
     scope::Shared,
     session::{Session, Sessions},
 };
@@ -48,6 +48,7 @@ impl Daemon {
                 definitions: Default::default(),
                 mcp: Default::default(),
                 http: Default::default(),
+                tool_names: run::tool_names(),
             }),
             stopping: CancellationToken::new(),
             runs: TaskTracker::new(),

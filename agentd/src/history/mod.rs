@@ -14,9 +14,8 @@ use protocol::{
     AssistantMessage, Block, Event, RunFinished, Source, ToolResult, ToolUse, Usage, UserMessage,
 };
 
-use crate::conversation::Message;
+use crate::conversation::{BYTES_PER_TOKEN, Message};
 
-pub const BYTES_PER_TOKEN: u64 = 4;
 /// No tokeniser does better on a whole conversation.
 const MAX_BYTES_PER_TOKEN: u64 = 16;
 

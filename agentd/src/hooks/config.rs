@@ -7,10 +7,12 @@ use anyhow::{Context, Result, anyhow};
 use parking_lot::Mutex;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};
+use strum::{VariantArray, VariantNames};
 
 use super::{Event, Form, Hook, Matcher};
 use crate::settings::{Dialect, Layer, Level, Settings};
 
+const EVENT_NAMES: &[&str] = <Event as VariantNames>::VARIANTS;
 const FLAT_TIMEOUT_SECONDS: f64 = 60.0;
 const NESTED_TIMEOUT_SECONDS: f64 = 600.0;
 
@@ -112,17 +114,17 @@ impl Hooks {
         if events.is_empty() {
             return Ok(());
         }
-        for (name, event) in Event::ALL {
+        for (&name, &event) in EVENT_NAMES.iter().zip(<Event as VariantArray>::VARIANTS) {
             let entries: Vec<IgnoredAny> = layer.get(&["hooks", name])?.unwrap_or_default();
             for index in 0..entries.len() {
                 self.add_entry(layer, event, &["hooks", name, &index.to_string()])?;
             }
         }
-        let known = Event::ALL.map(|(name, _)| name);
+
         match layer.dialect {
-            Dialect::Own => self.notices.extend(layer.unknown_keys(&["hooks"], &known)),
+            Dialect::Own => self.notices.extend(layer.unknown_keys(&["hooks"], EVENT_NAMES)),
             Dialect::Claude => {
-                for name in events.keys().filter(|name| !known.contains(&name.as_str())) {
+                for name in events.keys().filter(|name| !EVENT_NAMES.contains(&name.as_str())) {
                     self.lacks(layer, &["hooks", name], &format!("the hook event {name}"));
                 }
             }
@@ -238,7 +240,7 @@ fn wrong(layer: &Layer, keys: &[&str], key: &str, problem: impl ToString) -> any
 #[test]
 fn the_schema_has_every_key() {
     use crate::settings::schema::assert_describes;
-    assert_describes("/properties/hooks", &Event::ALL.map(|(name, _)| name));
+    assert_describes("/properties/hooks", EVENT_NAMES);
     assert_describes("/$defs/hook", FLAT_KEYS);
     assert_describes("/$defs/nested_hooks", GROUP_KEYS);
     assert_describes("/$defs/nested_hook", HANDLER_KEYS);

@@ -2,39 +2,31 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Event, Finished, Hook, Occasion, Site, Verdict};
+use super::{Event, Finished, Hook, Occasion, Site, Subject, Verdict};
 
 /// What a hook gets on stdin.
 pub fn input(occasion: &Occasion, site: &Site) -> Map<String, Value> {
     let mut fields = vec![
-        ("hook_event_name", json!(occasion.event(site).to_string())),
+        ("hook_event_name", json!(occasion.event.to_string())),
         ("session_id", json!(site.session_id)),
         ("cwd", json!(site.workspace.cwd)),
     ];
     if let Some((name, id)) = site.subagent {
         fields.extend([("agent_type", json!(name)), ("agent_id", json!(id))]);
     }
-    if let Some(call) = occasion.call() {
+    if let Subject::Call(call) = occasion.subject {
         fields.extend([
             ("tool_name", json!(call.tool)),
             ("tool_input", call.input.clone()),
             ("tool_use_id", json!(call.id)),
         ]);
     }
-    fields.extend(match *occasion {
-        Occasion::SessionStart { is_resumed } => {
-            vec![("source", json!(Occasion::source(is_resumed)))]
-        }
-        Occasion::Prompt(prompt) => vec![("prompt", json!(prompt))],
-        Occasion::BeforeCall(_) => vec![],
-        Occasion::AfterCall { content, is_error, .. } => {
-            vec![("tool_response", json!(content)), ("is_error", json!(is_error))]
-        }
-        Occasion::Stop { answer, is_repeat } => {
-            vec![("last_assistant_message", json!(answer)), ("stop_hook_active", json!(is_repeat))]
-        }
-    });
-    fields.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+    let mut fields: Map<_, _> =
+        fields.into_iter().map(|(key, value)| (key.into(), value)).collect();
+    if let Value::Object(details) = (occasion.details)() {
+        fields.extend(details);
+    }
+    fields
 }
 
 pub fn verdict(hook: &Hook, finished: Finished) -> Verdict {

@@ -5,46 +5,21 @@ mod config;
 mod flat;
 mod matcher;
 mod nested;
+mod occasion;
 mod runner;
 mod shell;
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use protocol::{Mode, ToolUse};
+use protocol::Mode;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 pub use config::Hooks;
+pub use occasion::{Call, Event, Occasion, Subject};
 
 use crate::{process::Environment, settings::Layer, workspace::Workspace};
 use matcher::Matcher;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Event {
-    SessionStart,
-    UserPromptSubmit,
-    PreToolUse,
-    PostToolUse,
-    SubagentStop,
-    Stop,
-}
-
-impl Event {
-    const ALL: [(&str, Self); 6] = [
-        ("SessionStart", Self::SessionStart),
-        ("UserPromptSubmit", Self::UserPromptSubmit),
-        ("PreToolUse", Self::PreToolUse),
-        ("PostToolUse", Self::PostToolUse),
-        ("SubagentStop", Self::SubagentStop),
-        ("Stop", Self::Stop),
-    ];
-}
-
-impl fmt::Display for Event {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        fmt::Debug::fmt(self, formatter)
-    }
-}
 
 #[derive(Clone)]
 pub struct Hook {
@@ -69,63 +44,6 @@ pub struct Hook {
 enum Form {
     Flat,
     Nested,
-}
-
-/// Something that hooks may act on.
-#[derive(Clone, Copy)]
-pub enum Occasion<'a> {
-    SessionStart {
-        is_resumed: bool,
-    },
-    Prompt(&'a str),
-    BeforeCall(Call<'a>),
-    AfterCall {
-        call: Call<'a>,
-        content: &'a str,
-        is_error: bool,
-    },
-    /// `is_repeat` if a hook has already sent this loop back to work.
-    Stop {
-        answer: &'a str,
-        is_repeat: bool,
-    },
-}
-
-#[derive(Clone, Copy)]
-pub struct Call<'a> {
-    pub id: &'a str,
-    pub tool: &'a str,
-    pub input: &'a Value,
-}
-
-impl<'a> From<&'a ToolUse> for Call<'a> {
-    fn from(call: &'a ToolUse) -> Self {
-        Self { id: &call.id, tool: &call.name, input: &call.input }
-    }
-}
-
-impl Occasion<'_> {
-    fn event(&self, site: &Site) -> Event {
-        match self {
-            Self::SessionStart { .. } => Event::SessionStart,
-            Self::Prompt(_) => Event::UserPromptSubmit,
-            Self::BeforeCall(_) => Event::PreToolUse,
-            Self::AfterCall { .. } => Event::PostToolUse,
-            Self::Stop { .. } if site.subagent.is_some() => Event::SubagentStop,
-            Self::Stop { .. } => Event::Stop,
-        }
-    }
-
-    fn call(&self) -> Option<Call<'_>> {
-        match self {
-            Self::BeforeCall(call) | Self::AfterCall { call, .. } => Some(*call),
-            _ => None,
-        }
-    }
-
-    fn source(is_resumed: bool) -> &'static str {
-        if is_resumed { "resume" } else { "startup" }
-    }
 }
 
 /// The loop in which an occasion arises.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use protocol::Mode;
 use serde_json::{Map, Value, json};
 
-use super::{Advice, Call, Event, Finished, Hook, Occasion, Site, Verdict, flat};
+use super::{Advice, Call, Event, Finished, Hook, Occasion, Site, Subject, Verdict, flat};
 use crate::{paths, permission::names};
 
 /// The keys that differ: the tool, our key, and Claude Code's.
@@ -25,9 +25,10 @@ pub fn input(occasion: &Occasion, site: &Site) -> Map<String, Value> {
     fields.insert("permission_mode".into(), mode.into());
     // There is no such file, but scripts open it unasked.
     fields.insert("transcript_path".into(), "/dev/null".into());
-    if let Some(call) = occasion.call() {
+    if let Subject::Call(call) = occasion.subject {
         let input = their_input(call, &site.workspace.cwd, site.environment.get("HOME"));
-        if let Occasion::AfterCall { content, is_error, .. } = *occasion {
+        if let Some(content) = fields.get_mut("tool_response").map(Value::take) {
+            let is_error = fields["is_error"] == true;
             fields["tool_response"] = match call.tool {
                 "bash" => json!({"stdout": content, "stderr": "", "interrupted": false}),
                 _ => {
@@ -123,7 +124,7 @@ pub fn verdict(hook: &Hook, occasion: &Occasion, finished: Finished) -> Verdict 
             Event::PostToolUse => verdict.additions.push(reason),
             _ => verdict.block = Some(reason),
         }
-    } else if let Occasion::BeforeCall(call) = occasion {
+    } else if let (Event::PreToolUse, Subject::Call(call)) = (hook.event, occasion.subject) {
         if says(&["ask", "defer"]) {
             verdict.advice = Advice::Ask(hook.reason(reason.unwrap_or_default()));
         } else if says(&["allow", "approve"]) {

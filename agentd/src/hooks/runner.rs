@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::{
-    Call, Event, Finished, Form, Hook, Hooks, Occasion, Site, Verdict, flat, nested, shell,
+    Call, Event, Finished, Form, Hook, Hooks, Occasion, Site, Subject, Verdict, flat, nested, shell,
 };
 use crate::{
     permission::names,
@@ -24,21 +24,18 @@ impl Hooks {
     pub async fn fire(&self, occasion: Occasion<'_>, site: &Site<'_>) -> Verdict {
         let mut total = Verdict::default();
         // Only a guard has anything to say about a run that is cancelled.
-        if site.cancel.is_cancelled() && occasion.event(site) != Event::PreToolUse {
+        if site.cancel.is_cancelled() && occasion.event != Event::PreToolUse {
             return total;
         }
         let adopted = self.adopted.lock().clone();
         let mut done: Vec<&Hook> = Vec::new();
-        for hook in
-            self.all.iter().chain(&adopted).filter(|hook| hook.event == occasion.event(site))
-        {
+        for hook in self.all.iter().chain(&adopted).filter(|hook| hook.event == occasion.event) {
             // A guard judges the call as it will be run.
-            let occasion = match (occasion, &total.input) {
-                (Occasion::BeforeCall(call), Some(input)) => {
-                    Occasion::BeforeCall(Call { input, ..call })
-                }
-                _ => occasion,
+            let subject = match (occasion.subject, &total.input) {
+                (Subject::Call(call), Some(input)) => Subject::Call(Call { input, ..call }),
+                (subject, _) => subject,
             };
+            let occasion = Occasion { subject, ..occasion };
             if !hook.applies(&occasion, site) || done.iter().any(|other| hook.repeats(other)) {
                 continue;
             }
@@ -73,18 +70,13 @@ impl Hook {
         if self.agent.is_some() && self.agent.as_deref() != site.subagent.map(|(name, _)| name) {
             return false;
         }
-        match *occasion {
-            Occasion::BeforeCall(call) | Occasion::AfterCall { call, .. } => {
+        match occasion.subject {
+            Subject::Call(call) => {
                 self.is_for_tool(call.tool)
                     && self.condition.as_ref().is_none_or(|rule| (site.matches_rule)(rule, call))
             }
-            Occasion::SessionStart { is_resumed } => {
-                self.matcher.matches(Occasion::source(is_resumed))
-            }
-            Occasion::Stop { .. } => {
-                site.subagent.is_none_or(|(name, _)| self.matcher.matches(name))
-            }
-            Occasion::Prompt(_) => true,
+            Subject::Name(name) => self.matcher.matches(name),
+            Subject::None => true,
         }
     }
 

@@ -7,11 +7,17 @@ use std::{
     time::{Duration, Instant},
 };
 
+use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{declaration::Entry, launch::Launch, server::Server};
-use crate::http::Clients;
+use super::{
+    about,
+    declaration::{Declaration, Entry},
+    launch::{Launch, Resolver},
+    server::Server,
+};
+use crate::{http::Clients, process::Environment};
 
 const IDLE_LIMIT: Duration = Duration::from_secs(10 * 60);
 /// Clients whose environments all differ must not pile up processes.
@@ -39,8 +45,26 @@ impl Slot {
 }
 
 impl Pool {
-    /// The server for `launch`, which starts now if there is none.
-    pub(super) fn server(&self, launch: Launch, entry: &Entry) -> Arc<Server> {
+    /// The server that `declaration` stands for in the environment of `client`. It starts now if there
+    /// is none.
+    pub fn start<'a>(
+        &self,
+        name: &str,
+        declaration: &'a Declaration,
+        client: &Environment,
+        project: &Path,
+        notices: &mut Vec<String>,
+    ) -> Result<(Arc<Server>, &'a Entry)> {
+        let entry = declaration.entry.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        let is_literal = declaration.path.is_none();
+        let mut resolver = Resolver::new(client, project, is_literal);
+        let launch = resolver.launch(name, entry);
+        let unset = resolver.unset.iter().map(|unset| format!("${{{unset}}} is not set"));
+        notices.extend(unset.map(|problem| about(name, problem)));
+        Ok((self.server(launch?, entry), entry))
+    }
+
+    fn server(&self, launch: Launch, entry: &Entry) -> Arc<Server> {
         let mut slots = self.slots.lock();
         if let Some(slot) = slots.get_mut(&launch) {
             slot.last_use = Instant::now();
@@ -63,7 +87,7 @@ impl Pool {
     }
 
     /// Stops a project's servers of this name, each as soon as no run holds it.
-    pub(super) fn retire(&self, project: &Path, name: &str) {
+    pub fn retire(&self, project: &Path, name: &str) {
         self.slots.lock().retain(|launch, _| launch.name != name || launch.project != project);
     }
 
@@ -95,7 +119,6 @@ impl Pool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{mcp::launch::Resolver, process::Environment};
 
     fn server(pool: &Pool, name: &str) -> Arc<Server> {
         let entry = Entry { command: Some("cat".into()), ..Entry::default() };

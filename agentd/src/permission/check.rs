@@ -2,18 +2,18 @@
 
 use anyhow::{Result, bail};
 use protocol::{
-    ErrorCode,
+    ErrorCode, Mode,
     api::{Checked, Effect},
 };
 use serde_json::json;
 
-use super::{Permissions, UNSANDBOXED, Verdict, load, names};
+use super::{Permissions, Sources, UNSANDBOXED, Verdict, names};
 
-impl Permissions {
+impl Sources<'_> {
     /// `argument` is the command, path or name.
-    pub fn check(&self, tool: &str, argument: &str) -> Result<Checked> {
+    pub fn check(self, mode: Option<Mode>, tool: &str, argument: &str) -> Result<Checked> {
         let tool = names::own_name(tool);
-        if let Some(problem) = load::unknown_tool(tool) {
+        if let Some(problem) = self.unknown_tool(tool) {
             bail!(ErrorCode::InvalidParams.error(problem));
         }
         let (tool, input) = match tool {
@@ -22,15 +22,16 @@ impl Permissions {
             }
             _ => (tool, json!({"path": argument, "name": argument, "agent": argument})),
         };
-        let Verdict { effect, reason, rule, remedy, .. } = self.judge(tool, &input)?;
+        let permissions = Permissions::load(self, mode)?;
+        let Verdict { effect, reason, rule, remedy, .. } = permissions.judge(tool, &input)?;
         Ok(Checked {
             decision: effect,
-            mode: self.mode(),
+            mode: permissions.mode(),
             reason,
             file: rule.as_ref().map(|rule| rule.file.clone()),
             rule: rule.map(|rule| rule.text.clone()),
             suggested_rules: if effect == Effect::Ask { remedy } else { Vec::new() },
-            notices: self.notices.clone(),
+            notices: permissions.notices,
         })
     }
 }

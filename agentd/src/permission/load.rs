@@ -7,7 +7,6 @@ use protocol::{Locations, Mode, api::Effect};
 
 use super::{
     engine::Policy,
-    names,
     path_pattern::Anchors,
     places::Places,
     rule::{Rule, UNSANDBOXED},
@@ -31,6 +30,8 @@ pub struct Sources<'a> {
     pub settings: &'a Settings,
     pub environment: &'a Environment,
     pub locations: &'a Locations,
+    /// The names of the built-in tools.
+    pub tools: &'a [String],
     /// Whether the project's files may allow anything. They may always forbid.
     pub follows_project: bool,
 }
@@ -64,6 +65,15 @@ impl Sources<'_> {
             }
         }
         Ok((Policy { mode, rules, places: self.places()? }, notices))
+    }
+
+    /// Why `tool` names none, if it does not.
+    pub fn unknown_tool(&self, tool: &str) -> Option<String> {
+        let known = || self.tools.iter().map(String::as_str).chain([UNSANDBOXED]);
+        let is_known =
+            tool.starts_with("mcp__") || tool.contains('*') || known().any(|k| k == tool);
+        (!is_known)
+            .then(|| format!("there is no tool \"{tool}\"; {}", text::choices(tool, known())))
     }
 
     fn may_allow(&self, layer: &Layer) -> bool {
@@ -109,7 +119,7 @@ impl Sources<'_> {
             let place = || layer.place(&[keys, &[&index.to_string()]].concat());
             match Rule::parse(text, effect, &layer.path, &anchors) {
                 Ok(rule) => {
-                    let typo = is_own.then(|| unknown_tool(&rule.tool)).flatten();
+                    let typo = is_own.then(|| self.unknown_tool(&rule.tool)).flatten();
                     notices.extend(typo.map(|typo| format!("{}: {typo}", place())));
                     rules.push(Arc::new(rule));
                 }
@@ -156,15 +166,6 @@ impl Sources<'_> {
 
 fn real(places: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
     places.flat_map(|place| paths::real(&place)).collect()
-}
-
-pub fn unknown_tool(tool: &str) -> Option<String> {
-    let known = || names::built_in().chain([UNSANDBOXED]);
-    let is_known = tool.starts_with("mcp__") || tool.contains('*') || known().any(|k| k == tool);
-    (!is_known).then(|| {
-        let hint = text::nearest(tool, known()).map(|near| format!("; did you mean \"{near}\"?"));
-        format!("there is no tool \"{tool}\"{}", hint.unwrap_or_default())
-    })
 }
 
 #[test]

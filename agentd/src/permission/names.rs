@@ -22,7 +22,3 @@ pub fn own_name(name: &str) -> &str {
 pub fn claude_names(own: &str) -> &'static [&'static str] {
     NAMES.iter().find(|(name, _)| *name == own).map_or(&[], |(_, theirs)| theirs)
 }
-
-pub fn built_in() -> impl Iterator<Item = &'static str> {
-    NAMES.iter().map(|(own, _)| *own)
-}

@@ -1,16 +1,22 @@
 //! Where a loop meets the user's hooks.
 
 use anyhow::{Result, bail};
+use serde_json::Value;
 
 use super::Pipeline;
 use crate::{
-    hooks::{Call, Occasion, Site, Verdict},
+    hooks::{Call, Event, Occasion, Site, Subject, Verdict},
     tool::capture,
 };
 
 impl Pipeline {
-    /// Runs the hooks of an occasion, and passes on what they have to tell the user.
-    pub async fn fire(&self, occasion: Occasion<'_>) -> Result<Verdict> {
+    /// Runs the hooks of an [`Occasion`], and passes on what they have to tell the user.
+    pub async fn fire(
+        &self,
+        event: Event,
+        subject: Subject<'_>,
+        details: &(dyn Fn() -> Value + Sync),
+    ) -> Result<Verdict> {
         let (context, scope) = (&self.context, &self.context.scope);
         let site = Site {
             workspace: &scope.workspace,
@@ -24,7 +30,7 @@ impl Pipeline {
                 scope.permissions.rule_matches(rule, call.tool, call.input).unwrap_or(true)
             },
         };
-        let mut verdict = scope.hooks.fire(occasion, &site).await;
+        let mut verdict = scope.hooks.fire(Occasion { event, subject, details }, &site).await;
         verdict.notices.drain(..).try_for_each(|notice| context.session.notice(notice))?;
         for text in verdict.additions.iter_mut().chain(&mut verdict.block) {
             *text = capture::cap(std::mem::take(text), &scope.locations);

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures_util::future::join_all;
 use protocol::{Event, ToolResult, ToolUse};
+use serde_json::json;
 
 use crate::{
     conversation::ToolSpec,
-    hooks::Occasion,
+    hooks::Event::{PostToolUse, PreToolUse},
     panics, text,
     tool::{Call, Context, Output, Tool, capture, unquote},
 };
@@ -23,7 +24,7 @@ pub struct Pipeline {
     /// In the order of `tools`.
     pub specs: Vec<ToolSpec>,
     /// The name of the agent whose calls these are, unless it is the top one.
-    subagent: Option<String>,
+    pub subagent: Option<String>,
 }
 
 impl Pipeline {
@@ -81,7 +82,7 @@ impl Pipeline {
         if let Some(problem) = &call.malformed {
             return Ok(Output::error(format!("bad input: the arguments are not JSON: {problem}")));
         }
-        let verdict = self.fire(Occasion::BeforeCall(call.into())).await?;
+        let verdict = self.fire(PreToolUse, call.into(), &|| json!({})).await?;
         if let Some(reason) = verdict.block.or(verdict.halt) {
             return Ok(Output::error(reason));
         }
@@ -105,9 +106,9 @@ impl Pipeline {
         let output = output.unwrap_or_else(|error| Output::error(format!("{error:#}")));
         let locations = &context.scope.locations;
         let (mut content, is_error) = (capture::cap(output.content, locations), output.is_error);
-        let after =
-            self.fire(Occasion::AfterCall { call: call.into(), content: &content, is_error });
-        for addition in verdict.additions.iter().chain(&after.await?.additions) {
+        let details = || json!({"tool_response": content, "is_error": is_error});
+        let after = self.fire(PostToolUse, call.into(), &details).await?;
+        for addition in verdict.additions.iter().chain(&after.additions) {
             text::append_line(&mut content, addition);
         }
         Ok(Output { content: capture::cap(content, locations), ..output })

@@ -3,6 +3,7 @@
 mod grants;
 mod init;
 mod merged;
+pub mod servers;
 mod unsupported;
 
 use std::sync::Arc;
@@ -16,7 +17,6 @@ pub use init::init;
 use crate::{
     extensions::{Extension, Kind},
     hooks::Hook,
-    mcp,
     scope::{Scope, Shared},
 };
 
@@ -35,7 +35,7 @@ pub fn describe(shared: &Arc<Shared>, Config { cwd, env }: Config) -> Result<Con
         commands: catalog.commands.iter().map(extension).collect(),
         agents: catalog.agents.iter().map(extension).collect(),
         mode: scope.mode,
-        mcp_servers: mcp::manage::declared(&scope.settings)?,
+        mcp_servers: servers::declared(&scope.settings)?,
         hooks: scope.hooks.all.iter().map(hook).collect(),
         unsupported: unsupported::list(&scope, &instructions.passed_over),
         instructions: instructions.files.into_iter().map(|(path, _)| path).collect(),

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use crate::{
     extensions::{self, Extension, Kind},
     hooks::Hooks,
-    permission::{self, names},
+    permission,
     scope::Scope,
     settings::{CLAUDE_KEYS, Dialect, MCP_FILE},
 };
@@ -90,7 +90,8 @@ fn gaps_of(extension: &Extension, scope: &Scope) -> Vec<String> {
         gaps.push(format!("\"model_aliases\" has no \"{model}\", so it inherits the model"));
     }
     let is_real = |entry: &&str| {
-        entry.starts_with("mcp__") || names::built_in().any(|tool| extensions::covers(entry, tool))
+        entry.starts_with("mcp__")
+            || scope.shared.tool_names.iter().any(|tool| extensions::covers(entry, tool))
     };
     let entries = definition.tools.iter().flatten().map(String::as_str);
     let unknown: Vec<_> = entries.filter(|entry| !is_real(entry)).collect();

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::prices::Prices;
+use super::{kind::Kind, prices::Prices};
 use crate::settings::{Layer, Level, Settings};
 
 const KEYS: &[&str] = &[
@@ -24,7 +24,7 @@ const KEYS: &[&str] = &[
 ];
 const PRICE_KEYS: &[&str] = &["cache_read", "cache_write", "input", "output"];
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Config {
     #[serde(rename = "type")]
@@ -43,15 +43,6 @@ pub struct Config {
     /// The file that gave `command`.
     #[serde(skip)]
     pub command_origin: Option<Arc<Layer>>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    Command,
-    Anthropic,
-    Openai,
-    OpenaiResponses,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]

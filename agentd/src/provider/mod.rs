@@ -5,6 +5,7 @@ mod catalog;
 mod command;
 mod config;
 mod encoded;
+mod kind;
 mod listing;
 mod model;
 mod prices;

@@ -9,7 +9,8 @@ use super::{
     Model, Provider,
     catalog::{self, KnownModel},
     command::CommandProvider,
-    config::{self, Config, Kind},
+    config::{self, Config},
+    kind::Kind,
     prices::Prices,
     remote::{Endpoint, Remote},
 };
@@ -90,7 +91,7 @@ impl<'a> Registry<'a> {
             Kind::Command => {
                 config.command.as_deref().map(Access::Command).with_context(|| missing("command"))
             }
-            kind => Endpoint::new(kind, config, self.environment, self.clients)
+            Kind::Remote(wire) => Endpoint::new(wire, config, self.environment, self.clients)
                 .map(|endpoint| Access::Remote(Box::new(endpoint)))
                 .with_context(|| format!("cannot use the provider \"{name}\"")),
         }
@@ -105,7 +106,7 @@ pub(super) enum Access<'a> {
 /// What the settings say, or else the catalog. A command can stand for any model, whatever its name.
 pub(super) fn window_and_prices(config: &Config, model: &str) -> (Option<u64>, Option<Prices>) {
     let known: Option<&KnownModel> =
-        if config.kind == Some(Kind::Command) { None } else { catalog::find(model) };
+        if matches!(config.kind, Some(Kind::Command)) { None } else { catalog::find(model) };
     let window = config.context_window.map(u64::from).or(known.map(|known| known.context_window));
     (window, config.prices(known.map(|known| known.prices)))
 }

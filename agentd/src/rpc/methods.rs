@@ -10,7 +10,7 @@ use jsonrpsee::{
 use protocol::{ErrorCode, PROTOCOL, VERSION, api::*};
 
 use super::connection::Connection;
-use crate::{daemon::Daemon, mcp, project, run::Work, scope::Scope, trust, workspace};
+use crate::{daemon::Daemon, project, run::Work, scope::Scope, trust, workspace};
 
 pub fn methods(daemon: Arc<Daemon>) -> Methods {
     let mut api = Api(RpcModule::from_arc(daemon));
@@ -84,10 +84,10 @@ pub fn methods(daemon: Arc<Daemon>) -> Methods {
     });
 
     api.waiting(|list: ListServers, daemon| async move {
-        mcp::manage::list(&daemon.shared, list).await
+        project::servers::list(&daemon.shared, list).await
     });
-    api.slow(|add: AddServer, daemon| mcp::manage::add(&daemon.shared, add));
-    api.slow(|remove: RemoveServer, daemon| mcp::manage::remove(&daemon.shared, remove));
+    api.slow(|add: AddServer, daemon| project::servers::add(&daemon.shared, add));
+    api.slow(|remove: RemoveServer, daemon| project::servers::remove(&daemon.shared, remove));
 
     api.0
         .register_subscription(Subscribe::NAME, EVENT_NOTIFICATION, UNSUBSCRIBE, subscribe)

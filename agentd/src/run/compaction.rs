@@ -7,8 +7,8 @@ use protocol::{Block, Event, StopReason, text_of};
 
 use super::Agent;
 use crate::{
-    conversation::Message,
-    history::{BYTES_PER_TOKEN, History},
+    conversation::{BYTES_PER_TOKEN, Message},
+    history::History,
     provider::{Failure, Request},
     text,
 };

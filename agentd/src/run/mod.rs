@@ -17,6 +17,7 @@ use anyhow::{Result, bail, ensure};
 use protocol::{Block, Event, Source, StopReason, ToolResult, ToolUse, UserMessage, text_of};
 
 pub use lifecycle::{Run, Work};
+pub use setup::tool_names;
 
 use crate::{pipeline::Pipeline, provider::Model, session::Session};
 use bill::Bill;

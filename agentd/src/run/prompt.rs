@@ -2,9 +2,16 @@
 
 use anyhow::{Result, bail, ensure};
 use protocol::{Event, Image, Source, UserMessage};
+use serde_json::json;
 
 use super::{Agent, command};
-use crate::{hooks::Occasion, text};
+use crate::{
+    hooks::{
+        Event::{SessionStart, UserPromptSubmit},
+        Subject,
+    },
+    text,
+};
 
 impl Agent {
     /// Adds the user's prompt to the conversation.
@@ -13,7 +20,10 @@ impl Agent {
         let is_resumed = session.history(|history| !history.messages.is_empty());
         let mut greetings = Vec::new();
         if session.mark_prompted() || !is_resumed {
-            greetings = self.pipeline.fire(Occasion::SessionStart { is_resumed }).await?.additions;
+            let source = if is_resumed { "resume" } else { "startup" };
+            let details = || json!({"source": source});
+            greetings =
+                self.pipeline.fire(SessionStart, Subject::Name(source), &details).await?.additions;
         }
         let text = self.compose(&typed, greetings).await?;
         let message = UserMessage { images, ..message(Source::Prompt, text, typed) };
@@ -42,7 +52,8 @@ impl Agent {
         let context = &self.pipeline.context;
         let invocation = command::find(&context.scope.catalog, typed)?;
         // Before the command is expanded, since that can run programs.
-        let verdict = self.pipeline.fire(Occasion::Prompt(typed)).await?;
+        let details = || json!({"prompt": typed});
+        let verdict = self.pipeline.fire(UserPromptSubmit, Subject::None, &details).await?;
         ensure!(!context.cancel.is_cancelled(), "the run was cancelled");
         self.pipeline.ensure_not_halted()?;
         if let Some(reason) = verdict.block {

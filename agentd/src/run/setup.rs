@@ -4,14 +4,18 @@ use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
 
-use super::{Agent, bill::Bill, subagent::Task, system};
+use super::{
+    Agent,
+    bill::Bill,
+    subagent::{self, Task},
+    system,
+};
 use crate::{
-    mcp,
     pipeline::Pipeline,
     project,
     provider::Model,
     scope::Scope,
-    tool::{self, Context, Tool},
+    tool::{self, Context, Tool, mcp},
 };
 
 /// What a loop is given, and hands down to its subagents.
@@ -26,6 +30,11 @@ pub(super) struct Equipment {
     /// The instructions of the MCP servers.
     pub servers_say: Arc<str>,
     pub bill: Arc<Bill>,
+}
+
+/// The tools that a run has whatever its settings say.
+pub fn tool_names() -> Vec<String> {
+    tool::built_in().iter().map(|tool| tool.spec().name).chain([subagent::TOOL.into()]).collect()
 }
 
 /// The model called `name`, or the default one.
@@ -49,7 +58,7 @@ impl Agent {
         }
         hide_keys_of_subagents(&mut context);
         let mut tools = tool::built_in();
-        tools.push(Arc::new(tool::skill::Skill));
+
         let servers = mcp::offered(&context).await?;
         tools.extend(servers.tools);
         let (instructions, servers_say) = (instructions.files.into(), servers.instructions.into());

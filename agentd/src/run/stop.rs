@@ -3,9 +3,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, ensure};
+use serde_json::json;
 
 use super::Agent;
-use crate::hooks::Occasion;
+use crate::hooks::{Event, Subject};
 
 /// A hook that always objects would otherwise use up every turn.
 const MAX_SENT_BACK: u32 = 8;
@@ -18,8 +19,13 @@ impl Agent {
             return Ok(false);
         }
         let sent_back = self.sent_back.load(Relaxed);
-        let verdict =
-            self.pipeline.fire(Occasion::Stop { answer, is_repeat: sent_back > 0 }).await?;
+        let (event, subject) = match &self.pipeline.subagent {
+            Some(name) => (Event::SubagentStop, Subject::Name(name)),
+            None => (Event::Stop, Subject::None),
+        };
+        let details =
+            || json!({"last_assistant_message": answer, "stop_hook_active": sent_back > 0});
+        let verdict = self.pipeline.fire(event, subject, &details).await?;
         ensure!(!self.pipeline.context.cancel.is_cancelled(), "the run was cancelled");
         match verdict.block.filter(|_| verdict.halt.is_none()) {
             Some(reason) if sent_back < MAX_SENT_BACK => {

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::Scope;
 use crate::{
-    permission::{Permissions, Sources, Verdict},
+    permission::{Sources, Verdict},
     trust,
 };
 
@@ -28,8 +28,10 @@ impl Scope {
         let Self { workspace, settings, environment, locations, .. } = self;
         let refusal = self.require_trust().err();
         let follows_project = refusal.is_none();
-        let sources = Sources { workspace, settings, environment, locations, follows_project };
-        let mut checked = Permissions::load(sources, self.options.mode)?.check(tool, argument)?;
+        let tools = &self.shared.tool_names;
+        let sources =
+            Sources { workspace, settings, environment, locations, tools, follows_project };
+        let mut checked = sources.check(self.options.mode, tool, argument)?;
         let left_out = |error| format!("the project's allow rules are left out: {error:#}");
         checked.notices.extend(refusal.map(left_out));
         Ok(checked)

@@ -65,16 +65,9 @@ impl Store {
     pub fn list(&self, cwd: Option<&Path>, limit: Option<usize>) -> Result<Vec<Record>> {
         const LISTED: &str = "parent IS NULL AND (?1 IS NULL OR cwd = ?1)";
         let cwd = cwd.map(Path::to_string_lossy);
-        if let Some(limit) = limit {
-            let latest = format!(
-                "key IN (SELECT key FROM sessions WHERE {LISTED} ORDER BY updated_ms DESC, key DESC
-                 LIMIT ?2)"
-            );
-            return self
-                .select(&latest, params![cwd, limit.min(i64::MAX as usize)])
-                .map(newest_first);
-        }
-        self.select(LISTED, [cwd]).map(newest_first)
+        let Some(limit) = limit else { return self.select(LISTED, [cwd]).map(newest_first) };
+        let latest = format!("{LISTED} ORDER BY updated_ms DESC, key DESC LIMIT ?2");
+        self.select(&latest, params![cwd, limit.min(i64::MAX as usize)])
     }
 
     /// Sessions whose last run has no end.

@@ -7,6 +7,7 @@ mod change;
 mod edit;
 mod glob;
 mod grep;
+pub mod mcp;
 pub mod read;
 mod search;
 pub mod skill;
@@ -16,7 +17,7 @@ mod write;
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, LazyLock},
+    sync::Arc,
 };
 
 use anyhow::{Context as _, Result, anyhow, ensure};
@@ -30,7 +31,8 @@ use crate::{conversation::ToolSpec, paths, process::Environment, scope::Scope, s
 
 const CANCELLED: &str = "interrupted: the run was cancelled; nothing was changed";
 
-static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| {
+/// A new tool is one more line here.
+pub fn built_in() -> Vec<Arc<dyn Tool>> {
     vec![
         Arc::new(bash::Bash),
         Arc::new(read::Read),
@@ -38,11 +40,8 @@ static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| {
         Arc::new(edit::Edit),
         Arc::new(glob::Glob),
         Arc::new(grep::Grep),
+        Arc::new(skill::Skill),
     ]
-});
-
-pub fn built_in() -> Vec<Arc<dyn Tool>> {
-    BUILT_IN.clone()
 }
 
 #[async_trait]

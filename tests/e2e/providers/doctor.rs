@@ -37,7 +37,7 @@ fn each_fault_is_named_with_its_fix() {
             "{said}"
         );
     };
-    expect(&[("TEST_KEY", "")], "key", 1, ["error", "TEST_KEY is not set; export"]);
+    expect(&[("TEST_KEY", "")], "key", 1, ["error", "TEST_KEY is not set; `export"]);
     expect(&[("HOME", api.world.project.to_str().unwrap())], "sandbox", 0, ["warning", "will ask"]);
     let file = api.world.write("file", "");
     expect(

@@ -12,16 +12,11 @@ use reqwest::{
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::{
-    anthropic::Anthropic, chat::Chat, rejection, responses::Responses, stream, wire::Wire,
-};
+use super::{rejection, stream, wire::Wire};
 use crate::{
     http::{self, Clients},
     process::Environment,
-    provider::{
-        Failure, Progress,
-        config::{Config, Kind},
-    },
+    provider::{Failure, Progress, config::Config},
     text,
 };
 
@@ -46,17 +41,11 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn new(
-        kind: Kind,
+        wire: &'static dyn Wire,
         config: &Config,
         environment: &Environment,
         clients: &Clients,
     ) -> Result<Self> {
-        let wire: &dyn Wire = match kind {
-            Kind::Anthropic => &Anthropic,
-            Kind::Openai => &Chat,
-            Kind::OpenaiResponses => &Responses,
-            Kind::Command => bail!("a command has no server"),
-        };
         let base = Url::parse(config.base_url.as_deref().unwrap_or(wire.default_base_url()));
         let base = base.ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let base =
@@ -195,7 +184,7 @@ fn key<'a>(config: &Config, environment: &'a Environment) -> Result<Option<&'a s
         // People put the key itself in the setting, and it must not be quoted.
         let is_name = variable.chars().all(|c| matches!(c, 'A'..='Z' | '0'..='9' | '_'));
         ensure!(is_name, "its api_key_env must be the name of a variable that holds the key");
-        bail!("{variable} is not set; export the key in it");
+        bail!("{variable} is not set; `export {variable}=KEY` sets it");
     };
     ensure!(HeaderValue::from_str(key).is_ok(), "{variable} must hold the key alone, on one line");
     Ok(Some(key))

@@ -1,10 +1,10 @@
 //! Models behind HTTP. A [`Wire`] knows one protocol's JSON; the rest is the same for all.
 
-mod anthropic;
-mod chat;
+pub mod anthropic;
+pub mod chat;
 mod endpoint;
 mod rejection;
-mod responses;
+pub mod responses;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -20,9 +20,10 @@ use protocol::{AssistantMessage, Event, StopReason};
 use serde_json::{Map, Value};
 
 pub use endpoint::Endpoint;
+pub use wire::Wire;
 
 use super::{Failure, Progress, Provider, Request, body::Body, config::Config, encoded::Encoded};
-use crate::history::BYTES_PER_TOKEN;
+use crate::conversation::BYTES_PER_TOKEN;
 use wire::Target;
 
 const DEFAULT_RETRIES: u8 = 4;

@@ -1,4 +1,4 @@
-//! Listing, adding and removing servers.
+//! Listing, adding and removing MCP servers.
 
 use std::sync::Arc;
 
@@ -14,12 +14,12 @@ use protocol::{
 };
 use serde_json::Value;
 
-use super::{
-    declaration::{Declaration, Declarations, Entry, KEY, Source, sources},
-    definition::{Offer, plain},
-    launch::Resolver,
-};
 use crate::{
+    mcp::{
+        declaration::{Declaration, Declarations, Entry, KEY, Source, sources},
+        definition::{Offer, plain},
+        launch::Resolver,
+    },
     scope::{Scope, Shared},
     settings::{self, Level, Settings},
     trust,
@@ -29,15 +29,16 @@ use crate::{
 pub async fn list(shared: &Arc<Shared>, request: ListServers) -> Result<Servers> {
     let options = RunOptions { env: request.env, umask: request.umask, ..RunOptions::default() };
     let scope = Scope::resolve(shared, &request.cwd, options)?;
-    let Scope { workspace, settings, .. } = &scope;
+    let Scope { workspace, settings, environment, .. } = &scope;
     let Declarations { servers, mut notices } = Declarations::load(settings)?;
     // Even the user's own servers run in the project, and may load code from it.
     let distrust = trust::require(workspace, settings, &scope.locations).err();
     let checks = servers.iter().map(|(name, declaration)| {
         let (server, tools) = (info(name, declaration), Vec::new());
         let health = if declaration.is_disabled() { Health::Disabled } else { Health::Untrusted };
-        let started = (health != Health::Disabled && distrust.is_none())
-            .then(|| super::start(&scope, name, declaration, &mut notices));
+        let started = (health != Health::Disabled && distrust.is_none()).then(|| {
+            shared.mcp.start(name, declaration, environment, &workspace.project, &mut notices)
+        });
         async move {
             let mut status = ServerStatus { server, health, tools, problems: Vec::new() };
             if let Some(started) = started {

@@ -9,10 +9,10 @@ use protocol::Image;
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::{Map, Value};
 
-use super::{definition::Definition, server::Server};
 use crate::{
     conversation::ToolSpec,
     images::{self, Admitted},
+    mcp::{Server, definition::Definition},
     text,
     tool::{Call, Output, Tool},
 };
