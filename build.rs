@@ -1,6 +1,10 @@
 //! Link options that keep a short run from touching pages it has no use for.
 
-use std::{env, fs, path::Path};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 /// Code that a plain run never enters, by parts of its symbols' names.
 const RARE: &str = "rmcp similar regex aho_corasick globset ignore grep rustls webpki _ZN4ring \
@@ -18,17 +22,41 @@ fn main() {
     // Otherwise each start, and each sandboxed command, relocates some 20,000 pointers.
     println!("cargo::rustc-link-arg-bins=-no-pie");
 
-    // The kernel maps the neighbours of a page too, so rare code goes where none is in use.
-    // Not every linker reads scripts; the toolchain's own for this target does.
+    // The rest takes linker scripts. Not every linker reads them; the toolchain's own does.
     let has_own_linker = variable("TARGET").starts_with("x86_64")
         && variable("RUSTC_LINKER").is_empty()
         && !variable("CARGO_ENCODED_RUSTFLAGS").contains("link");
     if has_own_linker && variable("PROFILE") == "release" {
-        let patterns: Vec<_> = RARE.split(' ').map(|name| format!(".text.*{name}*")).collect();
-        let patterns = patterns.join(" ");
-        let script = Path::new(&variable("OUT_DIR")).join("rare.ld");
-        let text = format!("SECTIONS {{ .text.rare : {{ *({patterns}) }} }} INSERT AFTER .text;");
-        fs::write(&script, text).expect("OUT_DIR is writable");
-        println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+        let folder = PathBuf::from(variable("OUT_DIR"));
+        set_rare_code_apart(&folder);
+        link_client_statically(&folder);
     }
+}
+
+/// The kernel maps the neighbours of a page too, so rare code goes where none is in use.
+fn set_rare_code_apart(folder: &Path) {
+    let patterns: Vec<_> = RARE.split(' ').map(|name| format!(".text.*{name}*")).collect();
+    let patterns = patterns.join(" ");
+    let script = folder.join("rare.ld");
+    let text = format!("SECTIONS {{ .text.rare : {{ *({patterns}) }} }} INSERT AFTER .text;");
+    fs::write(&script, text).expect("OUT_DIR is writable");
+    println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+}
+
+/// Loading libraries takes a tenth of a short run. `crt-static` cannot be set for one binary, and
+/// the daemon needs the system's resolver; so the client is given scripts in the libraries' place.
+fn link_client_statically(folder: &Path) {
+    // Some systems keep the static C library in a package of its own.
+    let found = Command::new("cc").arg("-print-file-name=libc.a").output();
+    if !found.is_ok_and(|found| found.stdout.starts_with(b"/")) {
+        return;
+    }
+    let of_libc =
+        ["c", "dl", "m", "pthread", "rt", "util"].map(|name| (name, format!("-l:lib{name}.a")));
+    for (name, archives) in of_libc.into_iter().chain([("gcc_s", "-lgcc_eh -lgcc".into())]) {
+        let script = folder.join(format!("lib{name}.so"));
+        fs::write(script, format!("INPUT({archives})")).expect("OUT_DIR is writable");
+    }
+    println!("cargo::rustc-link-arg-bin=agent=-L{}", folder.display());
+    println!("cargo::rustc-link-arg-bin=agent=-static");
 }

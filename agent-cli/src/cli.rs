@@ -5,7 +5,7 @@ pub mod mcp;
 use std::{path::PathBuf, time::Duration};
 
 use clap::{
-    Args, Parser, Subcommand, ValueEnum,
+    Args, FromArgMatches, Parser, Subcommand, ValueEnum,
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use protocol::Mode;
@@ -53,6 +53,17 @@ pub struct Cli {
     pub flags: Flags,
     #[command(subcommand)]
     pub command: Option<Command>,
+}
+
+impl Cli {
+    /// Most lines name no command, and setting those up takes longer than all the rest of parsing.
+    pub fn read() -> Result<Self, clap::Error> {
+        let plain = Flags::augment_args(Start::augment_args(clap::Command::new("agent")));
+        match plain.disable_help_flag(true).try_get_matches() {
+            Ok(matches) => Self::from_arg_matches(&matches),
+            Err(_) => Self::try_parse(),
+        }
+    }
 }
 
 /// How a conversation starts.

@@ -14,7 +14,6 @@ mod tui;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
 
 use cli::{Cli, Command, SessionCommand};
 use failure::Failure;
@@ -22,7 +21,7 @@ use invocation::Invocation;
 use tui::Opening;
 
 pub fn main() -> ExitCode {
-    let outcome = match Cli::try_parse() {
+    let outcome = match Cli::read() {
         Ok(cli) => run(cli),
         Err(help) if !help.use_stderr() => help.print().map_err(Into::into),
         Err(usage) => Err(Failure::from(usage).into()),

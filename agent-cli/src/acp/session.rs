@@ -103,7 +103,8 @@ impl Session {
     /// Shows the stored events after `last_seq`, without the notices and questions of their day.
     async fn catch_up(&mut self, client: Client) -> Result<()> {
         let (after, last) = (self.last_seq, self.last_seq.is_none().then_some(0));
-        let subscribe = Subscribe { session_id: self.id.clone(), after, last, quiet: false };
+        let subscribe =
+            Subscribe { session_id: self.id.clone(), after, last, ..Subscribe::default() };
         let mut events = client.subscribe(subscribe).await?;
         loop {
             let Received { event, seq, .. } = events.next().await?;

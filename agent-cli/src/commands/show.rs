@@ -21,7 +21,8 @@ pub async fn print(client: &Client, session_id: &str, format: Format, until: Unt
     let mut after = None;
     // Only a new subscription tells for sure whether another run follows the one that ended.
     loop {
-        let subscribe = Subscribe { session_id: session_id.into(), after, quiet: true, last: None };
+        let subscribe =
+            Subscribe { session_id: session_id.into(), after, quiet: true, ..Subscribe::default() };
         let mut events = client.subscribe(subscribe).await?;
         let mut is_live = false;
         loop {

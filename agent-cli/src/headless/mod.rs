@@ -29,6 +29,9 @@ use progress::Progress;
 /// How long Ctrl-C waits for the run's last events.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
 
+/// All that a run needs when it shows no progress.
+const QUIET_EVENTS: [&str; 4] = ["run_started", "notice", "retrying", "run_finished"];
+
 pub async fn run(invocation: &Invocation, start: &Start, typed: &str) -> Result<()> {
     let text = prompt::complete(typed, start.stdin)?;
     let mut job =
@@ -72,15 +75,16 @@ impl Job<'_> {
         };
         let mut interrupt = signal(SignalKind::interrupt())?;
         let quiet = *format != Format::StreamJson && !self.progress.is_shown();
+        let types = quiet.then(|| QUIET_EVENTS.map(String::from).into());
         let subscribe =
-            Subscribe { session_id: session_id.clone(), last: Some(0), quiet, after: None };
-        let mut events = client.subscribe(subscribe).await?;
-
+            Subscribe { session_id: session_id.clone(), last: Some(0), quiet, types, after: None };
+        let events = client.subscribe(subscribe);
         let attached = !start.detach;
         let options =
             RunOptions { unattended: attached, cancel_on_disconnect: attached, ..options.clone() };
         let prompt = Prompt { session_id: session_id.clone(), text, options, ..Prompt::default() };
-        let accepted = client.call(prompt).await;
+        let accepted = client.call(prompt);
+        let (mut events, accepted) = (events.await?, accepted.await);
         if accepted.is_err() && resumed.is_none() {
             let _ = client.call(Remove { session_id: session_id.clone() }).await;
         }

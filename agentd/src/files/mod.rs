@@ -6,23 +6,23 @@ mod replace;
 use std::{
     fs::File,
     io::{self, ErrorKind, Read},
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::Path,
 };
 
 use anyhow::{Context, Result};
-use rustix::fs::OFlags;
+use rustix::fs::{FileType, OFlags};
 use tokio_util::sync::CancellationToken;
 
 pub use replace::{replace, replace_real};
 
-use crate::paths;
 use place::Place;
 
 /// How much of a file [`is_binary`] looks at.
 pub const TELLING_BYTES: usize = 8 << 10;
 
 /// Opens a regular file for reading, or gives `None` if there is no such file. `path` must be
-/// free of links, as from [`paths::real`].
+/// free of links, as from [`crate::paths::real`].
 pub fn open_real(path: &Path) -> io::Result<Option<File>> {
     match Place::find(path, None) {
         Err(error) if is_absence(&error) => Ok(None),
@@ -36,11 +36,14 @@ fn is_absence(error: &io::Error) -> bool {
 
 /// A file's bytes, or `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
-    // Most files that a run asks for do not exist, and this finds that out in one call.
-    if path.metadata().is_err_and(|error| is_absence(&error)) {
-        return Ok(None);
-    }
-    let read = || anyhow::Ok(open_real(&paths::real(path)?)?.map(read_all).transpose()?);
+    let read = || match path.metadata() {
+        Err(error) if is_absence(&error) => Ok(None),
+        found => {
+            place::ensure_regular(FileType::from_raw_mode(found?.mode() as _))?;
+            let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+            read_all(file).map(Some)
+        }
+    };
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 

@@ -38,17 +38,11 @@ impl<'a> Place<'a> {
         names.try_fold(root, |place, name| Ok(Self { folder: place.enter(new_folder_mode)?, name }))
     }
 
-    /// Only a regular file is opened: a pipe would block, and a device may never end.
     pub fn open(&self, access: OFlags) -> io::Result<Option<File>> {
-        match self.kind()? {
-            None => Ok(None),
-            Some(FileType::RegularFile) => {
-                let flags = access | STRICT | OFlags::NONBLOCK;
-                Ok(Some(openat(&self.folder, self.name, flags, Mode::empty())?.into()))
-            }
-            Some(FileType::Directory) => Err(io::Error::other(IS_FOLDER)),
-            Some(_) => Err(io::Error::other("it is a pipe, socket or device, not a regular file")),
-        }
+        let Some(kind) = self.kind()? else { return Ok(None) };
+        ensure_regular(kind)?;
+        let flags = access | STRICT | OFlags::NONBLOCK;
+        Ok(Some(openat(&self.folder, self.name, flags, Mode::empty())?.into()))
     }
 
     fn enter(&self, new_mode: Option<u32>) -> io::Result<OwnedFd> {
@@ -88,5 +82,14 @@ impl<'a> Place<'a> {
             return Err(io::Error::other(format!("{name} has become a symbolic link")));
         }
         Ok(Some(kind))
+    }
+}
+
+/// Only a regular file is opened: a pipe would block, and a device may never end.
+pub fn ensure_regular(kind: FileType) -> io::Result<()> {
+    match kind {
+        FileType::RegularFile => Ok(()),
+        FileType::Directory => Err(io::Error::other(IS_FOLDER)),
+        _ => Err(io::Error::other("it is a pipe, socket or device, not a regular file")),
     }
 }

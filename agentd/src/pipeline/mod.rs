@@ -22,7 +22,7 @@ pub struct Pipeline {
     pub context: Context,
     tools: Vec<Arc<dyn Tool>>,
     /// In the order of `tools`.
-    pub specs: Vec<ToolSpec>,
+    pub specs: Arc<[ToolSpec]>,
     /// The name of the agent whose calls these are, unless it is the top one.
     pub subagent: Option<String>,
 }

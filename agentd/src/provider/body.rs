@@ -7,6 +7,7 @@ use serde_json::Value;
 const SHARED_BYTES: usize = 4 << 10;
 const CHUNK_BYTES: usize = 64 << 10;
 
+#[derive(Clone)]
 pub struct Body {
     chunks: Vec<Bytes>,
     open: Vec<u8>,
@@ -21,7 +22,7 @@ impl Body {
         head[key] = list.filter(Value::is_array).unwrap_or_else(|| Value::Array(Vec::new()));
         let mut open = serde_json::to_vec(&head).expect("a value is JSON");
         open.truncate(open.len() - "]}".len());
-        Self { chunks: Vec::new(), is_list_empty: open.ends_with(b"["), open }
+        Self { is_list_empty: open.ends_with(b"["), chunks: vec![open.into()], open: Vec::new() }
     }
 
     pub fn add_items(&mut self, json: &Bytes) {

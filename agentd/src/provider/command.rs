@@ -12,7 +12,7 @@ use protocol::{AssistantMessage, Block, Event};
 use serde_json::{Value, json};
 
 use super::{
-    Failure, Progress, Provider, Request,
+    Failure, Preamble, Progress, Provider, Request,
     body::Body,
     encoded::{Encoded, Origin, Said, Turn},
     image_block,
@@ -84,13 +84,16 @@ impl CommandProvider {
     }
 
     fn body(&self, request: &Request) -> Vec<u8> {
-        let mut head =
-            json!({"model": self.model, "system": request.system, "tools": request.tools});
-        if let Some(effort) = request.effort {
-            head["effort"] = effort.into();
-        }
-        let mut body = Body::new(head, "messages");
-        for turn in self.encoded.lock().update(request.messages, encode) {
+        let mut encoded = self.encoded.lock();
+        let mut body = encoded.head(request.preamble, || {
+            let Preamble { system, tools, effort, .. } = &**request.preamble;
+            let mut head = json!({"model": self.model, "system": system, "tools": tools});
+            if let Some(effort) = effort {
+                head["effort"] = json!(effort);
+            }
+            Body::new(head, "messages")
+        });
+        for turn in encoded.update(request.messages, encode) {
             body.add_items(&turn.json);
         }
         body.finish().concat()

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use protocol::{Block, Image, ToolResult};
 use serde_json::Value;
 
+use super::{Preamble, body::Body};
 use crate::conversation::Message;
 
 /// What one side says before the other speaks. Some servers demand that the two alternate.
@@ -36,6 +37,7 @@ pub enum Origin {
 pub struct Encoded {
     /// The provider's name and a slash.
     own_prefix: String,
+    head: Option<(Arc<Preamble>, Body)>,
     turns: Vec<EncodedTurn>,
     /// The ids of every call in `turns`.
     ids: HashSet<String>,
@@ -64,7 +66,17 @@ fn is_users(message: &Message) -> bool {
 impl Encoded {
     pub fn new(provider: &str) -> Self {
         let own_prefix = format!("{provider}/");
-        Self { own_prefix, turns: Vec::new(), ids: HashSet::new(), images_from: 0 }
+        Self { own_prefix, head: None, turns: Vec::new(), ids: HashSet::new(), images_from: 0 }
+    }
+
+    /// The start of a request. Only a new `preamble` goes through `encode`.
+    pub fn head(&mut self, preamble: &Arc<Preamble>, encode: impl FnOnce() -> Body) -> Body {
+        self.head.take_if(|(known, _)| !Arc::ptr_eq(known, preamble));
+        self.head.get_or_insert_with(|| (preamble.clone(), encode())).1.clone()
+    }
+
+    pub fn forget_head(&mut self) {
+        self.head = None;
     }
 
     /// The turns of `messages`. Only new ones go through `encode`.

@@ -40,13 +40,18 @@ pub trait Provider: Send + Sync {
     fn backoff(&self) -> backon::ExponentialBuilder;
 }
 
-#[derive(Clone, Copy)]
 pub struct Request<'a> {
-    pub session_id: &'a str,
-    pub system: &'a str,
-    pub tools: &'a [ToolSpec],
+    pub preamble: &'a Arc<Preamble>,
     pub messages: &'a [Arc<Message>],
-    pub effort: Option<&'a str>,
+}
+
+/// All of a request but its messages. It is the same for every turn of a loop.
+#[derive(Clone)]
+pub struct Preamble {
+    pub session_id: String,
+    pub system: String,
+    pub tools: Arc<[ToolSpec]>,
+    pub effort: Option<String>,
 }
 
 #[derive(Debug)]

@@ -69,14 +69,14 @@ impl Agent {
         let overflows = self.model.context_window.is_some_and(|window| tokens >= window);
         let mut problem = String::new();
         for budget in [None, Some(bytes / 2), Some(bytes / 8)].into_iter().skip(overflows.into()) {
-            let mut request = self.empty_request();
+            let mut preamble = self.preamble.clone();
             let mut messages = older.to_vec();
             if let Some(budget) = budget {
-                request.tools = &[];
+                Arc::make_mut(&mut preamble).tools = Arc::default();
                 messages = vec![Arc::new(Message::user(transcript(older, budget)))];
             }
             messages.push(instruction.clone());
-            let request = Request { messages: &messages, ..request };
+            let request = Request { preamble: &preamble, messages: &messages };
             let progress = |event| {
                 if matches!(event, Event::Retrying { .. } | Event::Notice { .. }) {
                     self.report(event);

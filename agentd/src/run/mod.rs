@@ -19,7 +19,11 @@ use protocol::{Block, Event, Source, StopReason, ToolResult, ToolUse, UserMessag
 pub use lifecycle::{Run, Work};
 pub use setup::tool_names;
 
-use crate::{pipeline::Pipeline, provider::Model, session::Session};
+use crate::{
+    pipeline::Pipeline,
+    provider::{Model, Preamble},
+    session::Session,
+};
 use bill::Bill;
 
 const MAX_CUT_OFFS_IN_A_ROW: u32 = 3;
@@ -30,7 +34,7 @@ const TEXT_CUT_OFF: &str = "Your reply was cut off by the output limit. Go on fr
 /// One loop on one session. A subagent is another, on a child session.
 pub struct Agent {
     model: Model,
-    system: String,
+    preamble: Arc<Preamble>,
     pipeline: Pipeline,
     bill: Arc<Bill>,
     /// How often it had an answer and was told to go on.

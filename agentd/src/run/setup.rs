@@ -13,7 +13,7 @@ use super::{
 use crate::{
     pipeline::Pipeline,
     project,
-    provider::Model,
+    provider::{Model, Preamble},
     scope::Scope,
     tool::{self, Context, Tool, mcp},
 };
@@ -83,7 +83,13 @@ impl Agent {
         let pipeline = Pipeline::new(context, tools, subagent.map(str::to_owned));
         let mut system = system::prompt(role, &instructions, &pipeline);
         system.extend(uses_servers.then_some(&*servers_say));
-        let agent = Self { model, system, pipeline, bill, sent_back: Default::default() };
+        let preamble = Arc::new(Preamble {
+            session_id: pipeline.context.session.id().to_owned(),
+            system,
+            tools: pipeline.specs.clone(),
+            effort: pipeline.context.scope.options.effort.clone(),
+        });
+        let agent = Self { model, preamble, pipeline, bill, sent_back: Default::default() };
         agent.note_prefix()?;
         Ok(agent)
     }

@@ -18,7 +18,7 @@ impl Agent {
         loop {
             self.deliver_steering().await?;
             let messages = session.history(|history| history.messages.clone());
-            let request = Request { messages: &messages, ..self.empty_request() };
+            let request = Request { preamble: &self.preamble, messages: &messages };
             match self.call(&request, &|event| self.report(event)).await? {
                 Ok(reply) => {
                     session.record(Event::AssistantMessage(reply.clone()))?;
@@ -66,16 +66,6 @@ impl Agent {
         }
     }
 
-    pub(super) fn empty_request(&self) -> Request<'_> {
-        Request {
-            session_id: self.session().id(),
-            system: &self.system,
-            tools: &self.pipeline.specs,
-            messages: &[],
-            effort: self.pipeline.context.scope.options.effort.as_deref(),
-        }
-    }
-
     /// Records a change to what comes before the messages of a request.
     pub(super) fn note_prefix(&self) -> Result<()> {
         let digest = self.prefix_digest();
@@ -86,7 +76,7 @@ impl Agent {
     }
 
     fn prefix_digest(&self) -> String {
-        let prefix = (&self.model.name, &self.system, &self.pipeline.specs);
+        let prefix = (&self.model.name, &self.preamble.system, &self.preamble.tools);
         digest(serde_json::to_vec(&prefix).expect("tool definitions are JSON"))
     }
 }

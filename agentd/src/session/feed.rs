@@ -34,7 +34,20 @@ struct Item {
 struct Subscriber {
     queue: mpsc::UnboundedSender<Item>,
     backlog: Arc<AtomicUsize>,
+    filter: Arc<Filter>,
+}
+
+struct Filter {
     quiet: bool,
+    types: Option<Vec<String>>,
+}
+
+impl Filter {
+    /// An event's JSON starts with its type.
+    fn admits(&self, json: &RawValue) -> bool {
+        let kind = || json.get().split('"').nth(3).unwrap_or_default();
+        self.types.as_ref().is_none_or(|types| types.iter().any(|wanted| wanted == kind()))
+    }
 }
 
 #[derive(Default)]
@@ -46,16 +59,20 @@ pub(super) struct Subscribers {
 
 impl Subscribers {
     pub fn send_stored(&mut self, seq: u64, json: Box<RawValue>) {
-        if !self.live.is_empty() {
+        if self.live.iter().any(|subscriber| subscriber.filter.admits(&json)) {
             self.send(Some(seq), json.into(), true);
         }
     }
 
     pub fn send_live(&mut self, event: &Event) {
         let to_all = matches!(event, Event::RunFinished(_) | Event::Retrying { .. });
-        if self.live.iter().any(|subscriber| to_all || !subscriber.quiet) {
+        if to_all || self.want_progress() {
             self.send(None, encode(event), to_all);
         }
+    }
+
+    pub fn want_progress(&self) -> bool {
+        self.live.iter().any(|subscriber| !subscriber.filter.quiet)
     }
 
     fn send(&mut self, seq: Option<u64>, json: Arc<RawValue>, to_all: bool) {
@@ -65,7 +82,8 @@ impl Subscribers {
                 subscriber.backlog.fetch_add(item.json.get().len(), Relaxed) < MAX_BACKLOG_BYTES
                     && subscriber.queue.send(item.clone()).is_ok()
             };
-            subscriber.quiet && !to_all || keeps_up()
+            let Subscriber { filter, .. } = subscriber;
+            filter.quiet && !to_all || !filter.admits(&item.json) || keeps_up()
         });
     }
 
@@ -92,7 +110,7 @@ pub struct Feed {
     replay: VecDeque<StoredEvent>,
     queue: Option<mpsc::UnboundedReceiver<Item>>,
     backlog: Arc<AtomicUsize>,
-    quiet: bool,
+    filter: Arc<Filter>,
     has_caught_up: bool,
 }
 
@@ -110,9 +128,16 @@ impl Session {
             replay: VecDeque::new(),
             queue: None,
             backlog: Arc::default(),
-            quiet: request.quiet,
+            filter: Arc::new(Filter { quiet: request.quiet, types: request.types.clone() }),
             has_caught_up: false,
         }
+    }
+
+    /// Whether anyone would get live events.
+    pub fn is_watched(&self) -> bool {
+        let is_parent_watched = || self.parent.as_ref().is_some_and(|up| up.session.is_watched());
+        let wants_progress = self.state.lock().subscribers.want_progress();
+        wants_progress || is_parent_watched()
     }
 
     pub(super) fn has_subscribers(&self) -> bool {
@@ -124,9 +149,12 @@ impl Feed {
     /// The next event, as JSON.
     pub async fn next(&mut self) -> Result<Arc<RawValue>> {
         loop {
-            if let Some(stored) = self.replay.pop_front() {
+            while let Some(stored) = self.replay.pop_front() {
                 self.seq = stored.seq;
-                return Ok(stored.into_json().into());
+                let json = stored.into_json();
+                if self.filter.admits(&json) {
+                    return Ok(json.into());
+                }
             }
             if let Some(item) = self.receive().await {
                 self.backlog.fetch_sub(item.json.get().len(), Relaxed);
@@ -168,8 +196,8 @@ impl Feed {
         let (queue, receiver) = mpsc::unbounded_channel();
         self.queue = Some(receiver);
         self.backlog = Arc::default();
-        let (backlog, quiet) = (self.backlog.clone(), self.quiet);
-        state.subscribers.live.push(Subscriber { queue, backlog, quiet });
+        let (backlog, filter) = (self.backlog.clone(), self.filter.clone());
+        state.subscribers.live.push(Subscriber { queue, backlog, filter });
         Some(Event::CaughtUp { state: state.activity(), clients: state.subscribers.count })
     }
 }

@@ -141,7 +141,7 @@ impl<'a> LiveOutput<'a> {
         if self.window_start.elapsed() > LIVE_WINDOW {
             (self.window_start, self.bytes_in_window) = (Instant::now(), 0);
         }
-        if self.bytes_in_window < LIVE_BYTES_PER_WINDOW {
+        if self.bytes_in_window < LIVE_BYTES_PER_WINDOW && self.call.context.session.is_watched() {
             self.bytes_in_window += bytes.len();
             let mut text = String::with_capacity(bytes.len() * 3 + 8);
             let _ = self.decoder.decode_to_string(bytes, &mut text, false);

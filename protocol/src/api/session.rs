@@ -96,6 +96,9 @@ pub struct Subscribe {
     /// Leave out live progress other than `retrying`.
     #[serde(default, skip_serializing_if = "is_false")]
     pub quiet: bool,
+    /// Send only events of these types, and `caught_up`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub types: Option<Vec<String>>,
 }
 
 /// Ends a subscription. Closing the connection does so too.

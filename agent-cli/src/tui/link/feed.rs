@@ -55,8 +55,12 @@ impl Feed {
 
     pub async fn follow(&mut self, client: &Client, session_id: String) -> Result<()> {
         let last = self.seq.is_none().then_some(REPLAYED_EVENTS);
-        let subscribe =
-            Subscribe { session_id: session_id.clone(), after: self.seq, last, quiet: false };
+        let subscribe = Subscribe {
+            session_id: session_id.clone(),
+            after: self.seq,
+            last,
+            ..Subscribe::default()
+        };
         self.events = Some(client.subscribe(subscribe).await?);
         self.session_id = Some(session_id);
         Ok(())

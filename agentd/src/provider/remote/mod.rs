@@ -66,14 +66,16 @@ impl Remote {
     }
 
     fn body(&self, request: &Request) -> Vec<Bytes> {
-        let (wire, mut state) = (self.endpoint.wire, self.state.lock());
-        let mut head = wire.head(&self.target, request, state.cap);
-        if let Some(fields) = head.as_object_mut() {
-            fields.extend(self.extra_fields.clone());
-            fields.retain(|_, value| !value.is_null());
-        }
-        let mut body = Body::new(head, wire.list_key());
-        let turns = state.encoded.update(request.messages, |turn| wire.encode(&self.target, turn));
+        let (wire, State { encoded, cap, .. }) = (self.endpoint.wire, &mut *self.state.lock());
+        let mut body = encoded.head(request.preamble, || {
+            let mut head = wire.head(&self.target, request.preamble, *cap);
+            if let Some(fields) = head.as_object_mut() {
+                fields.extend(self.extra_fields.clone());
+                fields.retain(|_, value| !value.is_null());
+            }
+            Body::new(head, wire.list_key())
+        });
+        let turns = encoded.update(request.messages, |turn| wire.encode(&self.target, turn));
         wire.add_turns(&mut body, turns);
         body.finish()
     }
@@ -90,6 +92,7 @@ impl Remote {
                 return None;
             }
             state.cap = lower;
+            state.encoded.forget_head();
             return Some(format!("the server refused max_tokens of {cap}; asking for less"));
         }
         let is_about_images =

@@ -9,7 +9,7 @@ use serde_json::{Value, json, value::RawValue};
 use super::stream::Deltas;
 use crate::{
     provider::{
-        Failure, Request,
+        Failure, Preamble,
         body::Body,
         catalog,
         encoded::{EncodedTurn, Said, Turn, is_name_character},
@@ -36,7 +36,7 @@ pub trait Wire: Send + Sync {
     }
 
     /// The request without its turns. Fields that are null are left out.
-    fn head(&self, target: &Target, request: &Request, cap: Option<u64>) -> Value;
+    fn head(&self, target: &Target, preamble: &Preamble, cap: Option<u64>) -> Value;
 
     /// The field of the request that lists the turns.
     fn list_key(&self) -> &'static str {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::wire::{self, Decoder, Paths, Target, Wire};
 use crate::provider::{
-    Request,
+    Preamble,
     body::Body,
     encoded::{EncodedTurn, Origin, Said, Turn},
     image_block,
@@ -40,15 +40,15 @@ impl Wire for Anthropic {
         true
     }
 
-    fn head(&self, target: &Target, request: &Request, cap: Option<u64>) -> Value {
+    fn head(&self, target: &Target, preamble: &Preamble, cap: Option<u64>) -> Value {
         json!({
             "model": target.model,
             "max_tokens": cap,
             "stream": true,
             "thinking": target.reasons.then(|| json!({"type": "adaptive", "display": "summarized"})),
-            "output_config": request.effort.map(|effort| json!({"effort": effort})),
-            "tools": (!request.tools.is_empty()).then_some(request.tools),
-            "system": [{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}],
+            "output_config": preamble.effort.as_ref().map(|effort| json!({"effort": effort})),
+            "tools": (!preamble.tools.is_empty()).then_some(&preamble.tools),
+            "system": [{"type": "text", "text": preamble.system, "cache_control": {"type": "ephemeral"}}],
         })
     }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::wire::{self, Decoder, Paths, Target, Wire};
 use crate::provider::{
-    Request,
+    Preamble,
     encoded::{Origin, Said, Turn},
 };
 
@@ -24,10 +24,10 @@ impl Wire for Chat {
         Paths { reply: "/chat/completions", models: "/models" }
     }
 
-    fn head(&self, target: &Target, request: &Request, cap: Option<u64>) -> Value {
+    fn head(&self, target: &Target, preamble: &Preamble, cap: Option<u64>) -> Value {
         let is_openai = [".openai.com", ".azure.com"].iter().any(|end| target.host.ends_with(end));
         let cap_key = if is_openai { "max_completion_tokens" } else { "max_tokens" };
-        let tools = request.tools.iter().map(|tool| {
+        let tools = preamble.tools.iter().map(|tool| {
             let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.input_schema});
             Value::from_iter([("type", "function".into()), ("function", function)])
         });
@@ -38,10 +38,10 @@ impl Wire for Chat {
             "stream": true,
             "stream_options": {"include_usage": true},
             cap_key: cap,
-            "reasoning_effort": request.effort,
+            "reasoning_effort": preamble.effort,
             "cache_control": is_routed_claude.then(|| json!({"type": "ephemeral"})),
             "tools": wire::list_or_null(tools),
-            "messages": [{"role": "system", "content": request.system}],
+            "messages": [{"role": "system", "content": preamble.system}],
         })
     }
 

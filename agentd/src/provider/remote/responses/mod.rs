@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::wire::{self, Decoder, Paths, Target, Wire, string};
 use crate::provider::{
-    Request,
+    Preamble,
     encoded::{Origin, Said, Turn},
 };
 
@@ -21,12 +21,12 @@ impl Wire for Responses {
         Paths { reply: "/responses", models: "/models" }
     }
 
-    fn head(&self, target: &Target, request: &Request, cap: Option<u64>) -> Value {
+    fn head(&self, target: &Target, preamble: &Preamble, cap: Option<u64>) -> Value {
         // Left unsaid, `strict` can make optional arguments mandatory.
-        let tools = request.tools.iter().map(|tool| {
+        let tools = preamble.tools.iter().map(|tool| {
             json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.input_schema, "strict": false})
         });
-        let reasoning = match request.effort {
+        let reasoning = match &preamble.effort {
             Some(effort) => Some(json!({"effort": effort, "summary": "auto"})),
             None => target.reasons.then(|| json!({"summary": "auto"})),
         };
@@ -35,11 +35,11 @@ impl Wire for Responses {
             "stream": true,
             "store": false,
             "include": ["reasoning.encrypted_content"],
-            "prompt_cache_key": request.session_id,
+            "prompt_cache_key": preamble.session_id,
             "max_output_tokens": cap,
             "reasoning": reasoning,
             "tools": wire::list_or_null(tools),
-            "instructions": request.system,
+            "instructions": preamble.system,
         })
     }
 
