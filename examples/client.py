@@ -59,4 +59,4 @@ def main(prompt: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1] if len(sys.argv) == 2 else sys.exit("usage: client.py PROMPT"))

@@ -42,6 +42,8 @@ Examples:
   git diff | agent -p 'review this'         add piped text to the prompt
   agent -p 'port it to Rust' --detach       leave a job running; `agent attach` joins it";
 
+const SESSION: &str = "A session's id, or any unique start of it";
+
 /// A coding agent for any model.
 #[derive(Parser)]
 #[command(name = "agent", version, after_help = EXAMPLES, disable_help_subcommand = true)]
@@ -183,14 +185,20 @@ pub enum SessionCommand {
     },
     /// Steer a running session, or start a run in an idle one
     Send {
+        #[arg(help = SESSION)]
         id: String,
+        /// What to tell the model
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
     /// Cancel a session's run
-    Cancel { id: String },
+    Cancel {
+        #[arg(help = SESSION)]
+        id: String,
+    },
     /// Answer the question that a session waits on
     Approve {
+        #[arg(help = SESSION)]
         id: String,
         /// Refuse the call
         #[arg(long)]
@@ -200,11 +208,18 @@ pub enum SessionCommand {
         always: bool,
     },
     /// Print a session's transcript
-    Show { id: String },
+    Show {
+        #[arg(help = SESSION)]
+        id: String,
+    },
     /// Copy a session
-    Fork { id: String },
+    Fork {
+        #[arg(help = SESSION)]
+        id: String,
+    },
     /// Copy a session without its last prompts, and undo their edits
     Rewind {
+        #[arg(help = SESSION)]
         id: String,
         /// How many prompts to drop
         #[arg(long, value_name = "N", default_value = "1")]
@@ -212,7 +227,7 @@ pub enum SessionCommand {
     },
     /// Delete sessions
     Rm {
-        #[arg(required_unless_present = "older_than")]
+        #[arg(help = SESSION, required_unless_present = "older_than")]
         id: Option<String>,
         /// Every session that has been idle this long, such as 30d
         #[arg(long, value_name = "AGE", conflicts_with = "id", value_parser = humantime::parse_duration)]
@@ -224,9 +239,10 @@ pub enum SessionCommand {
 pub enum PermissionCommand {
     /// Say whether a call would be allowed, and by which rule
     Check {
+        /// Such as bash, read or edit
         tool: String,
         /// The command, path or name
-        #[arg(value_name = "ARG")]
+        #[arg(value_name = "ARG", required_if_eq("tool", "bash"))]
         argument: Option<String>,
     },
     /// Accept this project's settings

@@ -2,6 +2,8 @@
 
 use std::{fmt, io, process::ExitCode};
 
+use clap::error::{ContextKind, ErrorKind};
+
 use crate::{output, transcript::printable};
 
 /// An error whose exit code is not 1.
@@ -17,9 +19,30 @@ impl Failure {
     }
 }
 
+/// What users of Claude Code type, and what does that here.
+const FOREIGN_FLAGS: [(&str, &str); 4] = [
+    ("--allowedTools", "\"allow\" in .agent/settings.local.json"),
+    ("--dangerously-skip-permissions", "--yes"),
+    ("--permission-mode", "--mode"),
+    ("--print", "-p PROMPT"),
+];
+
 impl From<clap::Error> for Failure {
     fn from(error: clap::Error) -> Self {
-        Self::Usage(error.to_string().trim_start_matches("error: ").trim_end().to_owned())
+        let message = error.to_string();
+        let message = message.trim_start_matches("error: ").trim_end();
+        let typed = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+        let foreign = FOREIGN_FLAGS.iter().find(|(flag, _)| typed.as_deref() == Some(flag));
+        Self::Usage(match (error.kind(), foreign) {
+            (_, Some((flag, own))) => format!("there is no {flag}; use {own}"),
+            (ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand, _) => {
+                format!("name a command\n\n{message}")
+            }
+            (ErrorKind::InvalidSubcommand, _) if message.contains("Usage: agent [") => {
+                message.replacen('\n', "; a prompt goes right after -p, in quotes\n", 1)
+            }
+            _ => message.to_owned(),
+        })
     }
 }
 

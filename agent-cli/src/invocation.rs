@@ -46,6 +46,13 @@ impl Invocation {
         Ok(Self { cwd, locations, format: flags.output_format, options })
     }
 
+    /// A person who watches a run can end it, so it has no cap on turns unless they gave one.
+    pub fn interactive_options(&self) -> RunOptions {
+        /// The API has no word for "no cap". This is the largest number that every JSON reader holds.
+        const NO_CAP: u64 = (1 << 53) - 1;
+        RunOptions { max_turns: self.options.max_turns.or(Some(NO_CAP)), ..self.options.clone() }
+    }
+
     /// Connects to the daemon, starting one if need be.
     pub async fn connect(&self) -> Result<Client> {
         Client::connect_or_start(&self.locations).await

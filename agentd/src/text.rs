@@ -56,3 +56,8 @@ pub fn choices<'a>(typo: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
         false => format!("{}known: {}{more}", hint.unwrap_or_default(), known.join(", ")),
     }
 }
+
+/// People put a key where the name of its variable belongs, and a key must not be quoted.
+pub fn is_variable_name(text: &str) -> bool {
+    text.chars().all(|character| matches!(character, 'A'..='Z' | '0'..='9' | '_'))
+}

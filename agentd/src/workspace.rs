@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use protocol::Locations;
+use protocol::{ErrorCode, Locations};
 
 /// Hooks and MCP servers find the project's folder in these.
 pub const PROJECT_VARIABLES: [&str; 2] = ["AGENT_PROJECT_DIR", "CLAUDE_PROJECT_DIR"];
@@ -49,7 +49,11 @@ impl Workspace {
 
 /// Resolves a folder that a client named.
 pub fn working_directory(cwd: &Path) -> Result<PathBuf> {
-    ensure!(cwd.is_absolute(), "the working directory must be an absolute path: {}", cwd.display());
+    ensure!(
+        cwd.is_absolute(),
+        ErrorCode::InvalidParams
+            .error(format!("the working directory must be an absolute path: {}", cwd.display()))
+    );
     let resolved = cwd
         .canonicalize()
         .with_context(|| format!("cannot use the working directory {}", cwd.display()))?;

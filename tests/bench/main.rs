@@ -3,10 +3,12 @@
 mod extensions;
 mod files;
 mod https;
+mod interfaces;
 mod load;
 mod mcp;
 mod measure;
 mod peers;
+mod project;
 mod providers;
 mod race;
 mod safety;
@@ -22,6 +24,7 @@ const AREAS: &[Area] = &[
     ("race", race::run),
     ("sessions", sessions::run),
     ("scale", scale::run),
+    ("interfaces", interfaces::run),
     ("https", https::run),
     ("providers", providers::run),
     ("safety", safety::run),

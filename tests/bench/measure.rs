@@ -28,7 +28,8 @@ impl Bench {
         println!("floors");
         report("/bin/true", true_ms, "ms");
         report("sh -c :", shell_ms, "ms");
-        report("a round trip to the mock", round_trip_ms(&model), "ms");
+        let mut stream = connect(&model);
+        report("a round trip to the mock", median_ms(300, || post(&mut stream, b"{}")), "ms");
         Self { model, true_ms, shell_ms }
     }
 
@@ -126,10 +127,14 @@ pub fn size_mb(path: &Path) -> f64 {
     }
 }
 
-fn round_trip_ms(model: &PlannedModel) -> f64 {
-    let mut stream = TcpStream::connect(model.url().trim_start_matches("http://")).unwrap();
-    median_ms(300, || {
-        stream.write_all(b"POST /v1/messages HTTP/1.1\r\ncontent-length: 2\r\n\r\n{}").unwrap();
-        assert!(stream.read(&mut [0; 4096]).unwrap() > 0);
-    })
+pub fn connect(model: &PlannedModel) -> TcpStream {
+    let stream = TcpStream::connect(model.url().trim_start_matches("http://")).unwrap();
+    stream.set_nodelay(true).unwrap();
+    stream
+}
+
+pub fn post(stream: &mut TcpStream, body: &[u8]) {
+    let head = format!("POST /v1/messages HTTP/1.1\r\ncontent-length: {}\r\n\r\n", body.len());
+    stream.write_all(head.as_bytes()).and_then(|()| stream.write_all(body)).unwrap();
+    assert!(stream.read(&mut [0; 4096]).unwrap() > 0);
 }

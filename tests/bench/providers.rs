@@ -1,9 +1,9 @@
-//! What a long conversation adds to each request, and what listing models costs.
+//! What a long conversation adds to each request.
 
 use serde_json::json;
 use testkit::Plan;
 
-use crate::measure::{Bench, median, median_ms, report, succeed};
+use crate::measure::{Bench, median, report};
 
 pub fn run(bench: &Bench) {
     let world = bench.world();
@@ -19,9 +19,5 @@ pub fn run(bench: &Bench) {
             let what = format!("{kind}: a turn that adds 20 KB to {megabytes:.1} MB");
             report(&what, median(turns[range].to_vec()), "ms");
         }
-    }
-    for command in [&["models", "--offline"][..], &["doctor"]] {
-        let ms = median_ms(30, || succeed(&mut world.command(command)));
-        report(&format!("agent {}", command.join(" ")), ms, "ms");
     }
 }

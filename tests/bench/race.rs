@@ -6,10 +6,10 @@ use std::{
     sync::{Arc, Barrier},
 };
 
-use testkit::Plan;
+use testkit::{Plan, World};
 
 use crate::{
-    measure::{Bench, median, memory_mb, report, size_mb, time_ms},
+    measure::{Bench, connect, median, memory_mb, post, report, size_mb, time_ms},
     peers::{Subject, subjects},
 };
 
@@ -45,6 +45,8 @@ pub fn run(bench: &Bench) {
             .write("payload", format!("{}\n", "lorem ipsum ".repeat(8) + "sit").repeat(100));
         sample(bench, subject, SCENARIOS[0].2);
     }
+    let floors = (0..ROUNDS).map(|_| bare_loop_ms(bench, &subjects[0].world));
+    report("the floor for 200 turns", median(floors.collect()), "ms");
     for (what, unit, scenario) in SCENARIOS {
         let rounds = if matches!(*unit, "bytes" | "MB") { 1 } else { ROUNDS };
         let mut samples = vec![Vec::new(); subjects.len()];
@@ -64,6 +66,18 @@ pub fn run(bench: &Bench) {
             );
         }
     }
+}
+
+/// What no agent can avoid: running the same commands, and sending all their output each time.
+fn bare_loop_ms(bench: &Bench, world: &World) -> f64 {
+    let (mut stream, mut body) = (connect(&bench.model), Vec::new());
+    time_ms(|| {
+        for step in 0..200 {
+            let script = format!("echo {step} >> ran; cat payload");
+            body.extend(world.program("/bin/sh").args(["-c", &script]).output().unwrap().stdout);
+            post(&mut stream, &body);
+        }
+    })
 }
 
 /// One measurement, on freshly started processes.

@@ -29,22 +29,10 @@ pub fn run(bench: &Bench) {
         })
     });
 
-    let mut sessions = Vec::new();
     tenfold("turns in one run", 500, |turns| {
         let plan = Plan::repeat(turns, "bash", json!({"command": "echo hi"}));
-        let ms = time_ms(|| bench.play(&world, &["--yes"], plan));
-        sessions.push((turns, world.last_session()));
-        ms
+        time_ms(|| bench.play(&world, &["--yes"], plan))
     });
-    let session = |turns| &*sessions.iter().find(|(size, _)| *size == turns).unwrap().1;
-    tenfold("turns: resume", 500, |turns| {
-        median_ms(5, || bench.play(&world, &["--resume", session(turns)], Plan::default()))
-    });
-    for command in ["show", "fork", "rewind"] {
-        tenfold(&format!("turns: {command}"), 500, |turns| {
-            median_ms(3, || succeed(&mut world.command(&[command, session(turns)])))
-        });
-    }
 
     let commanded = testkit::world!();
     commanded.write("reply", format!("{}\n", Reply::text("hi").message));
@@ -57,17 +45,12 @@ pub fn run(bench: &Bench) {
         bench.shell_ms,
     );
 
-    let mut rpc = world.rpc();
-    let calls = [
-        ("daemon.hello", json!({})),
-        ("session.create", json!({"cwd": world.project})),
-        ("session.get", json!({"session_id": session(500)})),
-        ("session.cancel", json!({"session_id": session(500)})),
-        ("rpc.discover", json!({})),
-    ];
-    for (method, params) in calls {
-        report(method, median_ms(200, || rpc.call(method, params.clone())), "ms");
-    }
+    tenfold("deltas from a command provider", 10_000, |deltas| {
+        let delta = format!("{}\n", json!({"type": "text_delta", "text": "word "}));
+        commanded
+            .write("reply", format!("{}{}\n", delta.repeat(deltas), Reply::text("hi").message));
+        median_ms(5, one_shot)
+    });
 }
 
 fn tenfold(what: &str, size: usize, mut measure_ms: impl FnMut(usize) -> f64) {

@@ -32,8 +32,26 @@ fn bad_messages_get_errors_and_the_connection_goes_on() {
     let unknown = json!({"session_id": "nope", "text": "go"});
     assert_eq!(rpc.try_call("session.prompt", unknown.clone()).unwrap_err()["code"], -32001);
     assert_eq!(rpc.try_call("session.subscribe", unknown).unwrap_err()["code"], -32001);
-    assert!(rpc.try_call("session.create", json!({"cwd": "relative"})).is_err());
+    let relative = json!({"cwd": "relative"});
+    assert_eq!(rpc.try_call("session.create", relative).unwrap_err()["code"], -32602);
     assert_eq!(rpc.call("daemon.hello", json!({}))["pid"], world.daemon_pid());
+}
+
+#[test]
+fn a_subscription_can_name_the_types_that_it_wants() {
+    let world = world!();
+    world.model.respond(|_| Reply::text("fine"));
+    world.run(&["-p", "one"]).ok();
+    let (session, mut rpc) = (world.last_session(), world.rpc());
+
+    let types = ["user_message", "run_finished"];
+    rpc.call("session.subscribe", json!({"session_id": session, "types": types}));
+    let past = rpc.events_until("caught_up");
+    rpc.call("session.prompt", json!({"session_id": session, "text": "two"}));
+
+    let events = [past, rpc.events_until("run_finished")].concat();
+    let kinds: Vec<_> = events.iter().map(|event| event["type"].as_str().unwrap()).collect();
+    assert_eq!(kinds, [&types[..], &["caught_up"], &types].concat());
 }
 
 #[test]

@@ -82,6 +82,11 @@ fn bad_usage_exits_with_2() {
     world.run(&["-p", "go", "--output-format", "xml"]).fails(2, "stream-json");
     world.run(&["-p", "go", "--max-turns", "many"]).fails(2, "--max-turns");
     world.run(&["-p", "go", "--max-cost", "NaN"]).fails(2, "dollars");
+    world.run(&["fix the tests"]).fails(2, "a prompt goes right after -p");
+    world.run(&["-p", "fix", "the", "tests"]).fails(2, "in quotes");
+    world.run(&["--dangerously-skip-permissions", "-p", "go"]).fails(2, "use --yes");
+    world.run(&["daemon"]).fails(2, "name a command");
+    world.run(&["check", "bash"]).fails(2, "ARG");
 }
 
 #[test]
@@ -93,7 +98,7 @@ fn needing_a_turn_more_than_the_cap_is_a_failure() {
     world.model.respond(|_| Reply::call("unknown", json!({})));
     world.run(&["--yes", "--max-turns", "2", "-p", "go"]).fails(1, "--max-turns");
     assert_eq!(world.model.requests().len(), 2 + 2);
-    world.run(&["--yes", "-p", "go"]).fails(1, "50 turns");
+    world.run(&["--yes", "-p", "go"]).fails(1, "limit of 50;");
     assert_eq!(world.model.requests().len(), 2 + 2 + 50);
 }
 

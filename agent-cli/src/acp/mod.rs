@@ -146,9 +146,9 @@ impl Bridge<'_> {
     ) -> Result<()> {
         let options = RunOptions {
             mcp_servers: input::mcp_servers(servers),
-            max_turns: self.invocation.options.max_turns.or(Some(u64::MAX)),
+
             cancel_on_disconnect: true,
-            ..self.invocation.options.clone()
+            ..self.invocation.interactive_options()
         };
         let editor = session::Editor {
             requests: self.requests.clone(),

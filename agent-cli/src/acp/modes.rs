@@ -4,17 +4,11 @@ use agent_client_protocol_schema::v1::{SessionMode, SessionModeId, SessionModeSt
 use anyhow::Result;
 use protocol::{ErrorCode, Mode};
 
-const MODES: [(Mode, &str, &str); 5] = [
-    (Mode::Plan, "Plan", "Reads only"),
-    (Mode::Ask, "Ask", "Asks before edits and commands"),
-    (Mode::Edits, "Edits", "Edits the project, and asks before commands"),
-    (Mode::Auto, "Auto", "Edits the project, and runs commands in the sandbox"),
-    (Mode::Yes, "Yes", "Allows everything, with no rules and no sandbox"),
-];
+use crate::transcript::MODES;
 
 pub fn state(current: Mode) -> SessionModeState {
-    let modes = MODES.map(|(mode, name, description)| {
-        SessionMode::new(mode.to_string(), name).description(description)
+    let modes = MODES.map(|(mode, meaning)| {
+        SessionMode::new(mode.to_string(), format!("{mode:?}")).description(meaning)
     });
     SessionModeState::new(current.to_string(), modes.into())
 }

@@ -16,7 +16,7 @@ use tokio::sync::mpsc;
 use super::{
     input::Input,
     questions::{self, Answer, Questions, Topic},
-    updates::{COMPACT, Updates},
+    updates::{COMPACT, Updates, has_own_compact},
     wire::{self, Requests},
 };
 use crate::client::{Client, Events, Received};
@@ -169,7 +169,9 @@ impl Session {
         let session_id = self.id.clone();
         let (first_word, rest) =
             input.text.split_once(char::is_whitespace).unwrap_or((&input.text, ""));
-        let accepted = if first_word.strip_prefix('/') == Some(COMPACT) {
+        let accepted = if first_word.strip_prefix('/') == Some(COMPACT)
+            && !has_own_compact(&self.configuration)
+        {
             let focus = Some(rest.trim().to_owned()).filter(|focus| !focus.is_empty());
             self.call(Compact { session_id, focus, options }).await
         } else {

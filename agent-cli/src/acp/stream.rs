@@ -1,6 +1,8 @@
 //! Showing a reply's text exactly once. An editor can take nothing back, while a provider may
 //! stream all of a reply, a part or none, and streams it again when a call is retried.
 
+use crate::transcript::after_streamed;
+
 /// Each method returns the text that the editor lacks.
 #[derive(Default)]
 pub struct Stream {
@@ -29,12 +31,7 @@ impl Stream {
 
     pub fn finish(&mut self, whole: &str) -> String {
         let Self { shown, .. } = std::mem::take(self);
-        if let Some(rest) = whole.strip_prefix(&shown) {
-            return rest.to_owned();
-        }
-        // Blocks are joined by newlines that no delta had.
-        let mut words = shown.split_whitespace().flat_map(str::chars);
-        match words.try_fold(whole, |rest, character| rest.trim_start().strip_prefix(character)) {
+        match after_streamed(whole, &shown) {
             Some(rest) => rest.to_owned(),
             None if whole.is_empty() => String::new(),
             None => anew(whole),

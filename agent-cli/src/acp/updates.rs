@@ -18,6 +18,11 @@ use crate::transcript::markdown::quoted;
 
 pub const COMPACT: &str = "compact";
 
+/// A command of the user's hides the built-in one.
+pub fn has_own_compact(configuration: &Configuration) -> bool {
+    configuration.slash_commands().iter().any(|command| command.name == COMPACT)
+}
+
 pub struct Updates {
     pub id: SessionId,
     pub calls: Calls,
@@ -99,10 +104,12 @@ impl Updates {
             AvailableCommand::new(name, description)
                 .input(input.map(AvailableCommandInput::Unstructured))
         };
-        let own = configuration.slash_commands().into_iter().filter(|one| one.name != COMPACT);
+        let own = configuration.slash_commands().into_iter();
         let own = own.map(|one| command(&one.name, &one.description, one.argument_hint.as_deref()));
         let compact = command(COMPACT, "Summarise the conversation", Some("what to dwell on"));
-        let commands = AvailableCommandsUpdate::new(own.chain([compact]).collect());
+        let commands = AvailableCommandsUpdate::new(
+            own.chain((!has_own_compact(configuration)).then_some(compact)).collect(),
+        );
         self.send(SessionUpdate::AvailableCommandsUpdate(commands));
     }
 

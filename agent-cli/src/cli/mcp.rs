@@ -20,6 +20,7 @@ pub enum McpCommand {
     List,
     /// Remove a server's declaration
     Remove {
+        /// As `agent mcp list` shows it
         name: String,
         /// Whose settings to change [default: the highest that name it]
         #[arg(short, long, value_parser = scope())]
@@ -30,6 +31,7 @@ pub enum McpCommand {
 #[derive(Args)]
 #[command(about = None, long_about = None)]
 pub struct Add {
+    /// Its tools will be called mcp__NAME__TOOL
     pub name: String,
     /// A URL, or a command and its arguments; put `--` before a command that has flags
     #[arg(required = true, value_name = "URL|COMMAND")]

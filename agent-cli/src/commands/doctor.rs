@@ -40,7 +40,11 @@ pub async fn run(invocation: &Invocation) -> Result<()> {
     }
     let failed = findings.iter().filter(|finding| finding.status == Status::Error);
     let failed: Vec<_> = failed.map(|finding| finding.name).collect();
-    ensure!(failed.is_empty(), "a run would fail; fix the {}", failed.join(" and the "));
+    ensure!(
+        failed.is_empty(),
+        "a run would fail; see the lines above for {}",
+        failed.join(" and ")
+    );
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use protocol::Usage;
+use protocol::{Mode, Usage};
 use serde_json::Value;
 
 /// `text` without the control characters that would drive a terminal.
@@ -61,4 +61,22 @@ pub fn age(time_ms: u64) -> String {
         minutes @ ..1440 => format!("{}h ago", minutes / 60),
         minutes => format!("{}d ago", minutes / 1440),
     }
+}
+
+pub const MODES: [(Mode, &str); 5] = [
+    (Mode::Plan, "reads only"),
+    (Mode::Ask, "asks before edits and commands"),
+    (Mode::Edits, "edits freely, asks before commands"),
+    (Mode::Auto, "edits freely, runs commands in the sandbox"),
+    (Mode::Yes, "allows everything, with no sandbox"),
+];
+
+/// What follows `streamed` in a `whole` reply, if it starts with that. White space may differ, since
+/// nothing parts the deltas of two blocks.
+pub fn after_streamed<'a>(whole: &'a str, streamed: &str) -> Option<&'a str> {
+    whole.strip_prefix(streamed).or_else(|| {
+        let mut visible = streamed.chars().filter(|character| !character.is_whitespace());
+        let rest = visible.try_fold(whole, |rest, next| rest.trim_start().strip_prefix(next))?;
+        Some(rest.strip_prefix('\n').filter(|_| streamed.ends_with('\n')).unwrap_or(rest))
+    })
 }

@@ -1,6 +1,7 @@
 //! Talking to a server that is up, over either transport.
 
 use std::{
+    io,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -272,6 +273,10 @@ fn explain_greeting(error: ClientInitializeError) -> anyhow::Error {
             )
         }
         ClientInitializeError::ConnectionClosed(_) => anyhow!("the connection closed"),
+        // Whether a program that exits at once breaks the pipe first is a matter of chance.
+        ClientInitializeError::TransportError { error, .. } if error.error.is::<io::Error>() => {
+            anyhow!("the connection closed")
+        }
         ClientInitializeError::TransportError { error, .. } => anyhow!(explain(error.error)),
         other => other.into(),
     }

@@ -8,7 +8,10 @@ use std::{
 
 use serde_json::{Map, Value};
 
-use crate::settings::{CLAUDE_KEYS, Dialect, Layer, Level, Settings};
+use crate::{
+    settings::{CLAUDE_KEYS, Dialect, Layer, Level, Settings},
+    text,
+};
 
 const MASK: &str = "***";
 
@@ -73,7 +76,9 @@ fn mask(value: &mut Value, is_secret: bool) {
         Value::String(text) => *text = masked(text),
         Value::Object(fields) => {
             for (key, value) in fields {
-                let is_named_so = value.is_string() && names_secret(key);
+                let is_named_so = value.as_str().is_some_and(|given| {
+                    names_secret(key) || key == "api_key_env" && !text::is_variable_name(given)
+                });
                 mask(value, is_secret || is_named_so || key == "headers" || key == "env");
             }
         }

@@ -10,6 +10,7 @@ use super::{
     config::Config,
     registry::{Access, window_and_prices},
 };
+use crate::text;
 
 impl Registry<'_> {
     /// `chosen` stands in for the default model. Only with `probe` is any server asked.
@@ -69,7 +70,10 @@ impl Registry<'_> {
                 output_price: prices.map(|prices| prices.output),
             }
         });
-        let api_key_env = config.api_key_env.clone();
+        let api_key_env = config
+            .api_key_env
+            .clone()
+            .filter(|name| problem.is_none() || text::is_variable_name(name));
         (ProviderInfo { name: name.to_owned(), api_key_env, problem }, models.collect())
     }
 }

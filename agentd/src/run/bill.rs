@@ -34,7 +34,7 @@ impl Bill {
         let mut spent = self.spent.lock();
         if spent.turns + spent.pending >= self.max_turns {
             bail!(
-                "the run needs more than its {} turns; raise --max-turns, or go on with --continue",
+                "the run needs more turns than its limit of {}; raise --max-turns, or go on with --continue",
                 self.max_turns
             );
         }

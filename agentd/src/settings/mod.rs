@@ -23,6 +23,7 @@ const KEYS: &[&str] = &[
     "allow",
     "ask",
     "deny",
+    "disabledMcpjsonServers",
     "effort",
     "hooks",
     "mcpServers",

@@ -80,7 +80,10 @@ fn grep(context: &Context, root: &Path, input: &Input) -> Result<String> {
         )
     })?;
     let glob = input.glob.as_deref().filter(|glob| !glob.is_empty());
-    let pattern = glob.map(|glob| Pattern::new(glob, root)).transpose()?;
+    // Models write `*.c,*.h` for `*.{c,h}`.
+    let is_list = |glob: &str| glob.contains(",*") && !glob.contains(['{', '/', '!']);
+    let glob = glob.map(|glob| if is_list(glob) { format!("{{{glob}}}") } else { glob.to_owned() });
+    let pattern = glob.map(|glob| Pattern::new(&glob, root)).transpose()?;
     // A file that the call names is searched to its end, even a log with a NUL in it.
     let binaries = if root.is_dir() { BinaryDetection::quit(0) } else { BinaryDetection::none() };
     let listing = Mutex::new(Listing::default());

@@ -30,7 +30,7 @@ use record::{Record, Records};
 
 const REMOTE: &str = "the repository has a remote";
 const ARCHIVE: &str = "the file seems to come from an archive";
-const SANDBOX: &str = "it changed while sandboxed commands could write to it";
+const SANDBOX: &str = "the file changed while sandboxed commands could write to it";
 /// Unpacking keeps a file's time of modification, but not its time of change.
 const ARCHIVE_GAP_SECONDS: u64 = 60;
 const MAX_QUOTED_BYTES: usize = 200;

@@ -182,7 +182,7 @@ fn bad_messages_get_errors_and_the_bridge_goes_on() {
     for (method, params, code) in [
         ("session/dance", json!({}), -32601),
         ("session/new", json!({}), -32602),
-        ("session/new", json!({"cwd": "relative", "mcpServers": []}), -32603),
+        ("session/new", json!({"cwd": "relative", "mcpServers": []}), -32602),
         ("session/prompt", json!({"sessionId": "none", "prompt": []}), -32002),
         ("session/load", json!({"sessionId": "none", "cwd": "/", "mcpServers": []}), -32002),
     ] {

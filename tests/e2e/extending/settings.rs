@@ -65,7 +65,7 @@ fn an_unknown_key_is_a_notice() {
 #[test]
 fn config_names_what_is_not_supported_and_shows_no_secret() {
     let world = world!();
-    let provider = json!({"type": "openai", "base_url": "http://localhost:1/v1", "headers": {"X-Auth": "s3cret"}});
+    let provider = json!({"type": "openai", "base_url": "http://localhost:1/v1", "api_key_env": "sk-s3cret", "headers": {"X-Auth": "s3cret"}});
     world.settings(json!({"providers": {"openai": provider}}));
     let claude = json!({"statusLine": {}, "permissions": {"disableAutoMode": 1}, "env": {"A": "s3cret"}, "hooks": {
         "Notification": [],

@@ -26,7 +26,7 @@ fn what_git_ignores_is_left_out_with_or_without_a_repository() {
             world.write(".git/f.rs", "needle\n");
         }
         assert_eq!(results(&world, [glob("*.rs", "src")]), ["src/a.rs\n"]);
-        let only_rust = ("grep", json!({"pattern": "ne+dle", "glob": "*.rs"}));
+        let only_rust = ("grep", json!({"pattern": "ne+dle", "glob": "*.rs,*.none"}));
         let [listed, found, named, outside] =
             results(&world, [glob("**/*.rs", ""), only_rust, glob("*", "built"), glob("../*", "")]);
 

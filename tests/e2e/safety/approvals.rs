@@ -52,6 +52,7 @@ fn always_holds_at_once_and_keeps_the_rest_of_the_file() {
         before.replace("// too\r\n", "// too\r\n      \"bash(touch *)\",\r\n")
     );
     assert_eq!(check(&world, &["bash", "touch c"]), "allow");
+    assert_eq!(world.read(".agent/.gitignore"), "settings.local.json\n");
 }
 
 #[test]

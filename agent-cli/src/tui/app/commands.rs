@@ -158,7 +158,7 @@ impl App {
         if name.is_empty() {
             return self.pick(Kind::Mode);
         }
-        self.set_mode(name.parse().context("no such mode")?);
+        self.set_mode(name.parse().ok().context("no such mode; /mode lists them")?);
         Ok(())
     }
 

@@ -24,9 +24,6 @@ use super::{
 };
 use crate::invocation::Invocation;
 
-/// The API has no word for "no cap". This is the largest number that every JSON reader can hold.
-const NO_TURN_CAP: u64 = (1 << 53) - 1;
-
 pub enum Effect {
     Leave(Result<()>),
     Ring,
@@ -84,10 +81,7 @@ impl App {
         Self {
             requests: Some(requests),
             effects: VecDeque::new(),
-            options: RunOptions {
-                max_turns: options.max_turns.or(Some(NO_TURN_CAP)),
-                ..options.clone()
-            },
+            options: invocation.interactive_options(),
             defaults: Defaults::default(),
             started_in_yes: options.mode == Some(Mode::Yes),
             cwd: cwd.clone(),

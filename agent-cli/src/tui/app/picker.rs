@@ -9,7 +9,7 @@ use protocol::api::{ModelInfo, Models, SessionInfo, SessionState};
 
 use super::App;
 use crate::{
-    transcript::{age, subject},
+    transcript::{MODES, age, subject},
     tui::{
         input::{Editor, Item, Key, Menu},
         link::Request,
@@ -19,14 +19,6 @@ use crate::{
 
 /// The API has no feed of all sessions, so the board asks again for as long as it is open.
 const BOARD_REFRESH: Duration = Duration::from_millis(500);
-
-const MODES: [(&str, &str); 5] = [
-    ("plan", "reads only"),
-    ("ask", "asks before edits and commands"),
-    ("edits", "edits freely, asks before commands"),
-    ("auto", "edits freely, runs commands in the sandbox"),
-    ("yes", "allows everything, with no sandbox"),
-];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -70,7 +62,7 @@ impl App {
             Kind::Model => self.request(Request::Models),
             Kind::Sessions => self.request(Request::Sessions),
             Kind::Mode => {
-                let modes = MODES.map(|(name, meaning)| Item::new(name, meaning));
+                let modes = MODES.map(|(mode, meaning)| Item::new(mode.to_string(), meaning));
                 self.fill_picker(kind, modes.into(), Some(self.mode().to_string()));
             }
             Kind::History => {

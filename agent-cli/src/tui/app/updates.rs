@@ -48,14 +48,18 @@ impl App {
             Update::Refused { work, typed, error } => self.refused(work, typed, &error),
             Update::Rewound(rewound) => self.rewound(rewound),
             Update::Sessions(sessions) => self.fill_board(sessions),
-            Update::Config(config) => self.learn_commands(config.as_deref()),
+            Update::Config(config) => {
+                self.defaults.mode =
+                    config.as_ref().map_or(self.defaults.mode, |config| config.mode);
+                self.learn_commands(config.as_deref());
+            }
             Update::ModelChecked { asked, models } => self.model_checked(asked, models),
             Update::Models(models) => self.fill_models(models),
             Update::Files(files) => {
                 self.completion.files = files.into();
                 self.complete_again();
             }
-            Update::DefaultMode(mode) => self.defaults.mode = mode,
+
             Update::Trust(status) => self.learn_trust(status),
             Update::Warning(text) => self.say(Entry::Warning(text)),
             Update::Failed(error) => self.complain(&error),
@@ -136,7 +140,6 @@ impl App {
     pub(super) fn read_settings(&self) {
         self.request(Request::Config);
         self.request(Request::CheckModel(self.options.model.clone()));
-        self.request(Request::DefaultMode);
     }
 
     fn refused(&mut self, work: Work, typed: String, error: &Error) {

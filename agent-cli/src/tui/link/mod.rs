@@ -6,7 +6,7 @@ mod worker;
 
 use anyhow::Error;
 use protocol::{
-    Decision, Event, Mode,
+    Decision, Event,
     api::{Configuration, Models, Rewound, RunOptions, SessionInfo, Totals, TrustStatus},
 };
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
@@ -50,8 +50,7 @@ pub enum Request {
     CheckModel(Option<String>),
     Models,
     Files,
-    /// Finds out which mode the settings give a run.
-    DefaultMode,
+
     /// Asks whether the project is trusted, after granting what has this digest.
     Trust(Option<String>),
 }
@@ -92,7 +91,7 @@ pub enum Update {
     /// It comes twice: what the settings name, and then what the providers list too.
     Models(Models),
     Files(Vec<Item>),
-    DefaultMode(Mode),
+
     Trust(TrustStatus),
     Warning(String),
     Failed(Error),

@@ -134,15 +134,6 @@ impl Worker {
                 self.send(Update::Models(client.call(list_models(None)).await?));
                 self.probe_models(list_models(None));
             }
-            Request::DefaultMode => {
-                let (tool, argument) = ("read".into(), ".".into());
-                // If the settings are broken, the next run says so.
-                if let Ok(checked) =
-                    client.call(Check { cwd, tool, argument, mode: None, env: env() }).await
-                {
-                    self.send(Update::DefaultMode(checked.mode));
-                }
-            }
             Request::Trust(grant) => {
                 let request = Trust { cwd, grant, revoke: false, env: env() };
                 self.send(Update::Trust(client.call(request).await?));

@@ -4,6 +4,7 @@
 use protocol::{Block, text_of};
 
 use super::Entry;
+use crate::transcript::after_streamed;
 
 #[derive(Default)]
 pub struct Reply {
@@ -54,7 +55,7 @@ impl Reply {
             finished.extend(reasoning.release_all().map(Entry::Reasoning));
         }
         let whole = text_of(content);
-        let rest = after_lines(&whole, &text.received[..text.released]).unwrap_or_else(|| {
+        let rest = after_streamed(&whole, &text.received[..text.released]).unwrap_or_else(|| {
             // Deltas are only progress, and need not add up to the message.
             finished.push(Entry::TextEnd);
             &whole
@@ -97,16 +98,4 @@ impl Stream {
         let start = std::mem::replace(&mut self.released, end);
         (start < end).then(|| self.received[start..end].to_owned())
     }
-}
-
-/// What follows the lines `shown` in `whole`, if it starts with them. White space may differ,
-/// since nothing parts the deltas of two blocks.
-fn after_lines<'a>(whole: &'a str, shown: &str) -> Option<&'a str> {
-    if let Some(rest) = whole.strip_prefix(shown) {
-        return Some(rest);
-    }
-    let mut visible = shown.chars().filter(|character| !character.is_whitespace());
-    let rest =
-        visible.try_fold(whole, |rest, character| rest.trim_start().strip_prefix(character))?;
-    Some(rest.strip_prefix('\n').unwrap_or(rest))
 }

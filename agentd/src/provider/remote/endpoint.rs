@@ -181,9 +181,10 @@ fn key<'a>(config: &Config, environment: &'a Environment) -> Result<Option<&'a s
         return Ok(None);
     };
     let Some(key) = environment.get(variable).map(str::trim).filter(|key| !key.is_empty()) else {
-        // People put the key itself in the setting, and it must not be quoted.
-        let is_name = variable.chars().all(|c| matches!(c, 'A'..='Z' | '0'..='9' | '_'));
-        ensure!(is_name, "its api_key_env must be the name of a variable that holds the key");
+        ensure!(
+            text::is_variable_name(variable),
+            "its api_key_env must be the name of a variable that holds the key"
+        );
         bail!("{variable} is not set; `export {variable}=KEY` sets it");
     };
     ensure!(HeaderValue::from_str(key).is_ok(), "{variable} must hold the key alone, on one line");
