@@ -36,16 +36,17 @@ use clap::Parser;
 /// The daemon behind `agent`, in the foreground. `agent` starts one by itself when none runs.
 #[derive(Parser)]
 #[command(version)]
-struct Arguments {
-    /// Detach, say `ready` on stdout, and exit when idle.
-    #[arg(long, hide = true)]
-    auto_started: bool,
-}
+struct Arguments {}
 
 pub fn main() -> ExitCode {
+    // A program's own arguments are spared the parser, and the memory that it takes.
     let outcome = match std::env::args_os().nth(1) {
         Some(first) if first == sandbox::LAUNCH => Err(sandbox::launch()),
-        _ => server::run(Arguments::parse().auto_started),
+        Some(first) if first == protocol::AUTO_STARTED => server::run(true),
+        _ => {
+            Arguments::parse();
+            server::run(false)
+        }
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -24,6 +24,9 @@ pub const MAX_LINE_BYTES: usize = 64 << 20;
 /// Set in the environment of every tool call, to a value that names the call.
 pub const CALL_MARKER: &str = "AGENT_CALL";
 
+/// The argument that makes `agentd` detach, say `ready` on stdout, and exit when idle.
+pub const AUTO_STARTED: &str = "--auto-started";
+
 pub type Variables = BTreeMap<String, String>;
 
 /// This process's environment, less the variables that JSON cannot carry.

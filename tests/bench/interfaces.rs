@@ -60,8 +60,7 @@ fn runs(bench: &Bench, Project { world, session }: &Project) -> Timings {
         let prompt = format!("/job1 {}", bench.model.prompt(Plan::default()));
         succeed(&mut world.command(&["-p", &prompt]));
     };
-    let task =
-        || call("task", json!({"agent": "agent1", "prompt": bench.model.prompt(Plan::default())}));
+    let task = call("task", json!({"agent": "agent1", "prompt": "Look around."}));
     let timings = [
         ("-p", play(&[], &Plan::default())),
         ("-p /command", median_ms(RUNS, command)),
@@ -69,7 +68,7 @@ fn runs(bench: &Bench, Project { world, session }: &Project) -> Timings {
         ("-p with a read", play(&[], &call("read", json!({"file_path": "src/part1/file50.rs"})))),
         ("-p with a grep", play(&[], &call("grep", json!({"pattern": "f4711"})))),
         ("-p with a skill", play(&[], &call("skill", json!({"name": "skill1"})))),
-        ("-p with a subagent", median_ms(RUNS, || bench.play(world, &[], task()))),
+        ("-p with a subagent", play(&[], &task)),
         ("-p with a sandboxed command", play(&["--mode", "auto"], &bash)),
     ];
     timings.map(|(what, ms)| (format!("agent {what}"), ms)).into()

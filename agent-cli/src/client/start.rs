@@ -164,7 +164,7 @@ fn spawn_daemon() -> Result<()> {
     };
     let (reader, writer) = io::pipe()?;
     let mut command = Command::new(own_daemon().unwrap_or_else(|| "agentd".into()));
-    command.arg("--auto-started").current_dir("/").env_clear();
+    command.arg(protocol::AUTO_STARTED).current_dir("/").env_clear();
     command.envs(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_kept)));
     if let Some(home) = env::var_os("AGENT_HOME").filter(|home| !home.is_empty()) {
         command.env("AGENT_HOME", std::path::absolute(home)?);

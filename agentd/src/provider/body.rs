@@ -4,7 +4,6 @@ use bytes::Bytes;
 use serde_json::Value;
 
 /// Smaller pieces are cheaper to copy than to write by themselves.
-const SHARED_BYTES: usize = 4 << 10;
 const CHUNK_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
@@ -29,7 +28,7 @@ impl Body {
         if !json.is_empty() && !std::mem::take(&mut self.is_list_empty) {
             self.open.push(b',');
         }
-        if json.len() >= SHARED_BYTES {
+        if json.len() >= CHUNK_BYTES {
             self.seal();
             self.chunks.push(json.clone());
         } else {

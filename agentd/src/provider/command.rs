@@ -84,16 +84,17 @@ impl CommandProvider {
     }
 
     fn body(&self, request: &Request) -> Vec<u8> {
-        let mut encoded = self.encoded.lock();
-        let mut body = encoded.head(request.preamble, || {
+        let head = || {
             let Preamble { system, tools, effort, .. } = &**request.preamble;
             let mut head = json!({"model": self.model, "system": system, "tools": tools});
             if let Some(effort) = effort {
                 head["effort"] = json!(effort);
             }
             Body::new(head, "messages")
-        });
-        for turn in encoded.update(request.messages, encode) {
+        };
+        let mut encoded = self.encoded.lock();
+        let (mut body, turns) = encoded.update(request, head, encode);
+        for turn in turns {
             body.add_items(&turn.json);
         }
         body.finish().concat()

@@ -6,8 +6,11 @@ use bytes::Bytes;
 use protocol::{Block, Image, ToolResult};
 use serde_json::Value;
 
-use super::{Preamble, body::Body};
+use super::{Preamble, Request, body::Body};
 use crate::conversation::Message;
+
+/// The last turns, which may yet grow or get marks for the provider's cache.
+const OPEN_TURNS: usize = 3;
 
 /// What one side says before the other speaks. Some servers demand that the two alternate.
 pub enum Turn<'a> {
@@ -37,12 +40,20 @@ pub enum Origin {
 pub struct Encoded {
     /// The provider's name and a slash.
     own_prefix: String,
-    head: Option<(Arc<Preamble>, Body)>,
+    start: Option<Start>,
     turns: Vec<EncodedTurn>,
     /// The ids of every call in `turns`.
     ids: HashSet<String>,
     /// Images in turns before this one are left out.
     images_from: usize,
+}
+
+/// What every later request starts with.
+struct Start {
+    preamble: Arc<Preamble>,
+    body: Body,
+    /// How many turns have given their JSON to `body`.
+    turns: usize,
 }
 
 pub struct EncodedTurn {
@@ -63,29 +74,41 @@ fn is_users(message: &Message) -> bool {
     !matches!(message, Message::Assistant { .. })
 }
 
+fn groups(messages: &[Arc<Message>]) -> impl Iterator<Item = &[Arc<Message>]> {
+    messages.chunk_by(|a, b| is_users(a) && is_users(b))
+}
+
 impl Encoded {
     pub fn new(provider: &str) -> Self {
         let own_prefix = format!("{provider}/");
-        Self { own_prefix, head: None, turns: Vec::new(), ids: HashSet::new(), images_from: 0 }
+        Self { own_prefix, start: None, turns: Vec::new(), ids: HashSet::new(), images_from: 0 }
     }
 
-    /// The start of a request. Only a new `preamble` goes through `encode`.
-    pub fn head(&mut self, preamble: &Arc<Preamble>, encode: impl FnOnce() -> Body) -> Body {
-        self.head.take_if(|(known, _)| !Arc::ptr_eq(known, preamble));
-        self.head.get_or_insert_with(|| (preamble.clone(), encode())).1.clone()
-    }
-
-    pub fn forget_head(&mut self) {
-        self.head = None;
-    }
-
-    /// The turns of `messages`. Only new ones go through `encode`.
+    /// The start of `request`, and the turns that are left to add. Only what is new goes through
+    /// `head` and `encode`.
     pub fn update(
         &mut self,
-        messages: &[Arc<Message>],
+        request: &Request,
+        head: impl FnOnce() -> Body,
         encode: impl Fn(Turn) -> Vec<Value>,
-    ) -> &[EncodedTurn] {
-        let mut groups = messages.chunk_by(|a, b| is_users(a) && is_users(b)).peekable();
+    ) -> (Body, &[EncodedTurn]) {
+        self.forget_changed(request);
+        let known: usize = self.turns.iter().map(|turn| turn.messages.len()).sum();
+        for group in groups(&request.messages[known..]) {
+            let turn = self.encode(group, &encode);
+            self.turns.push(turn);
+        }
+        let preamble = request.preamble.clone();
+        let start = self.start.get_or_insert_with(|| Start { preamble, body: head(), turns: 0 });
+        while start.turns + OPEN_TURNS < self.turns.len() {
+            start.body.add_items(&std::mem::take(&mut self.turns[start.turns].json));
+            start.turns += 1;
+        }
+        (start.body.clone(), &self.turns[start.turns..])
+    }
+
+    fn forget_changed(&mut self, request: &Request) {
+        let mut groups = groups(request.messages).peekable();
         let is_same = |old: &[Arc<Message>], new: &[Arc<Message>]| {
             old.iter().map(Arc::as_ptr).eq(new.iter().map(Arc::as_ptr))
         };
@@ -97,11 +120,10 @@ impl Encoded {
             self.images_from = 0;
         }
         self.forget_from(same);
-        for group in groups {
-            let turn = self.encode(group, &encode);
-            self.turns.push(turn);
+        if self.start.as_ref().is_some_and(|start| !Arc::ptr_eq(&start.preamble, request.preamble))
+        {
+            self.forget();
         }
-        &self.turns
     }
 
     /// Leaves out the images of earlier turns, or if none is left, those of the last. Returns
@@ -113,7 +135,20 @@ impl Encoded {
         true
     }
 
+    /// The next request is encoded anew.
+    pub fn forget(&mut self) {
+        (self.start, self.turns, self.ids) = Default::default();
+    }
+
     fn forget_from(&mut self, index: usize) {
+        // Turns that will be among the last again must still have their JSON.
+        if self
+            .start
+            .as_ref()
+            .is_some_and(|start| (index + 1).saturating_sub(OPEN_TURNS) < start.turns)
+        {
+            return self.forget();
+        }
         for id in self.turns.drain(index..).flat_map(|turn| turn.ids) {
             self.ids.remove(&id);
         }
@@ -183,4 +218,49 @@ impl Encoded {
 /// What every protocol allows in the name of a tool and the id of a call.
 pub fn is_name_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+    use serde_json::json;
+
+    use super::*;
+
+    fn json_of(encoded: &mut Encoded, request: &Request) -> Vec<u8> {
+        let encode = |turn: Turn| match turn {
+            Turn::User { prompts, .. } => prompts.iter().map(|said| json!(said.text)).collect(),
+            Turn::Assistant { content, .. } => vec![json!(content)],
+        };
+        let head = || Body::new(json!({"system": request.preamble.system}), "turns");
+        let (mut body, turns) = encoded.update(request, head, encode);
+        turns.iter().for_each(|turn| body.add_items(&turn.json));
+        body.finish().concat()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn what_is_remembered_never_shows_in_a_request(steps in vec((0..8, 0..30usize), 0..40)) {
+            let (mut kept, mut messages) = (Encoded::new("p"), Vec::new());
+            let mut preamble = Arc::<Preamble>::default();
+            for (index, (step, number)) in steps.into_iter().enumerate() {
+                let text = index.to_string().repeat(number.pow(3));
+                let place = number.min(messages.len());
+                match step {
+                    0 => Arc::make_mut(&mut preamble).system = text,
+                    1 => drop(messages.splice(..place, [Arc::new(Message::user(text))])),
+                    2 => messages.truncate(place),
+                    3..6 => messages.push(Arc::new(Message::user(text))),
+                    _ => {
+                        let (content, model) = (vec![Block::text(text)], "p/m".into());
+                        messages.push(Arc::new(Message::Assistant { content, model, stale: false }));
+                    }
+                }
+                let request = Request { preamble: &preamble, messages: &messages };
+                prop_assert!(json_of(&mut kept, &request) == json_of(&mut Encoded::new("p"), &request));
+            }
+        }
+    }
 }

@@ -46,7 +46,7 @@ pub struct Request<'a> {
 }
 
 /// All of a request but its messages. It is the same for every turn of a loop.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Preamble {
     pub session_id: String,
     pub system: String,

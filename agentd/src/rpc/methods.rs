@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use jsonrpsee::{
-    Methods, PendingSubscriptionSink, RpcModule,
-    types::{ErrorObject, ErrorObjectOwned, Params},
-};
+use jsonrpsee::{Methods, PendingSubscriptionSink, RpcModule, types::Params};
 use protocol::{ErrorCode, PROTOCOL, VERSION, api::*};
 
-use super::connection::Connection;
+use super::{
+    api::{Api, UNIQUE, decode, encode_error},
+    connection::Connection,
+};
 use crate::{daemon::Daemon, project, run::Work, scope::Scope, trust, workspace};
 
 pub fn methods(daemon: Arc<Daemon>) -> Methods {
@@ -138,49 +138,4 @@ async fn subscribe(
         };
     }
     Ok(())
-}
-
-const UNIQUE: &str = "each method is registered once";
-
-struct Api(RpcModule<Daemon>);
-
-impl Api {
-    /// A method that is answered on the spot.
-    fn quick<M: Method>(&mut self, handle: fn(M, &Arc<Daemon>, &Connection) -> Result<M::Reply>) {
-        let handle = move |params: Params<'static>, daemon, extensions: jsonrpsee::Extensions| async move {
-            let connection = extensions.get::<Arc<Connection>>().expect("the dispatcher adds it");
-            decode(&params)
-                .and_then(|params| handle(params, &daemon, connection))
-                .map_err(encode_error)
-        };
-        self.0.register_async_method(M::NAME, handle).expect(UNIQUE);
-    }
-
-    /// A method whose work grows with the store or the project, and so gets a thread.
-    fn slow<M: Method>(&mut self, handle: fn(M, &Daemon) -> Result<M::Reply>) {
-        self.waiting(move |params: M, daemon| async move {
-            tokio::task::spawn_blocking(move || handle(params, &daemon)).await?
-        });
-    }
-
-    fn waiting<M: Method, F: Future<Output = Result<M::Reply>> + Send>(
-        &mut self,
-        handle: impl Fn(M, Arc<Daemon>) -> F + Copy + Send + Sync + 'static,
-    ) {
-        let handle = move |params: Params<'static>, daemon, _| async move {
-            handle(decode(&params).map_err(encode_error)?, daemon).await.map_err(encode_error)
-        };
-        self.0.register_async_method(M::NAME, handle).expect(UNIQUE);
-    }
-}
-
-fn decode<M: Method>(params: &Params) -> Result<M> {
-    let json = params.as_str().filter(|json| !matches!(*json, "[]" | "null")).unwrap_or("{}");
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(
-        |error| ErrorCode::InvalidParams.error(format!("bad parameters for {}: {error}", M::NAME)),
-    )
-}
-
-fn encode_error(error: anyhow::Error) -> ErrorObjectOwned {
-    ErrorObject::owned(ErrorCode::of(&error) as i32, format!("{error:#}"), None::<()>)
 }

@@ -1,5 +1,6 @@
 //! JSON-RPC on a socket, one message a line.
 
+mod api;
 mod connection;
 mod methods;
 

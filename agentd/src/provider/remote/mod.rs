@@ -67,15 +67,16 @@ impl Remote {
 
     fn body(&self, request: &Request) -> Vec<Bytes> {
         let (wire, State { encoded, cap, .. }) = (self.endpoint.wire, &mut *self.state.lock());
-        let mut body = encoded.head(request.preamble, || {
+        let head = || {
             let mut head = wire.head(&self.target, request.preamble, *cap);
             if let Some(fields) = head.as_object_mut() {
                 fields.extend(self.extra_fields.clone());
                 fields.retain(|_, value| !value.is_null());
             }
             Body::new(head, wire.list_key())
-        });
-        let turns = encoded.update(request.messages, |turn| wire.encode(&self.target, turn));
+        };
+        let (mut body, turns) =
+            encoded.update(request, head, |turn| wire.encode(&self.target, turn));
         wire.add_turns(&mut body, turns);
         body.finish()
     }
@@ -92,7 +93,7 @@ impl Remote {
                 return None;
             }
             state.cap = lower;
-            state.encoded.forget_head();
+            state.encoded.forget();
             return Some(format!("the server refused max_tokens of {cap}; asking for less"));
         }
         let is_about_images =

@@ -21,7 +21,11 @@ use super::{
 };
 use crate::{
     conversation::Message,
-    provider::{body::Body, encoded::Encoded},
+    provider::{
+        Request,
+        body::Body,
+        encoded::{Encoded, Turn},
+    },
 };
 
 const WIRES: [&dyn Wire; 3] = [&Anthropic, &Chat, &Responses];
@@ -69,8 +73,10 @@ fn decode_and_replay(wire: &dyn Wire, bytes: Vec<u8>) {
     let reply = Message::Assistant { content: reply.content, model: "p/m".into(), stale: false };
     let messages = [Message::user("go"), reply, Message::user("on")].map(Arc::new);
     for wire in WIRES {
-        let (mut encoded, mut body) = (Encoded::new("p"), Body::new(json!({}), "turns"));
-        let turns = encoded.update(&messages, |turn| wire.encode(&Target::new("m", ""), turn));
+        let (mut encoded, head) = (Encoded::new("p"), || Body::new(json!({}), "turns"));
+        let request = Request { preamble: &Arc::default(), messages: &messages };
+        let encode = |turn: Turn| wire.encode(&Target::new("m", ""), turn);
+        let (mut body, turns) = encoded.update(&request, head, encode);
         wire.add_turns(&mut body, turns);
         serde_json::from_slice::<Value>(&body.finish().concat()).expect("a request is JSON");
     }

@@ -45,6 +45,7 @@ pub trait Wire: Send + Sync {
 
     fn encode(&self, target: &Target, turn: Turn) -> Vec<Value>;
 
+    /// Adds the last three turns, or as many as there are.
     fn add_turns(&self, body: &mut Body, turns: &[EncodedTurn]) {
         turns.iter().for_each(|turn| body.add_items(&turn.json));
     }

@@ -16,8 +16,6 @@ use crate::provider::{
 /// How a user's turn ends: its last block, its content, itself.
 const TURN_END: &str = "}]}";
 const MARKED_TURN_END: &str = r#","cache_control":{"type":"ephemeral"}}]}"#;
-/// The last two turns of the user: one writes the cache, and one finds the last call's entry.
-const MARKED_TURNS: usize = 3;
 
 pub struct Anthropic;
 
@@ -73,9 +71,10 @@ impl Wire for Anthropic {
         vec![Value::from_iter([("role", role.into()), ("content", content)])]
     }
 
+    /// Of the user's two turns, one writes the cache, and one finds the last call's entry.
     fn add_turns(&self, body: &mut Body, turns: &[EncodedTurn]) {
-        for (index, turn) in turns.iter().enumerate() {
-            if turn.is_users() && index + MARKED_TURNS >= turns.len() {
+        for turn in turns {
+            if turn.is_users() {
                 body.add_items(&turn.json.slice(..turn.json.len() - TURN_END.len()));
                 body.append(MARKED_TURN_END.as_bytes());
             } else {
