@@ -7,9 +7,12 @@ use std::{
 };
 
 /// Code that a plain run never enters, by parts of its symbols' names.
-const RARE: &str = "rmcp similar regex aho_corasick globset ignore grep rustls webpki _ZN4ring \
-    _ZN2h2 h2.. image zune png gif granit saphyr schemars ratatui crossterm syntect pulldown \
-    nucleo agent_client_protocol clap_complete clap_mangen 3mcp 3tui ..tui.. 3acp ..acp..";
+const RARE: &str = "rmcp similar regex aho_corasick globset 6ignore ignore.. grep_ walkdir \
+    rustls webpki _ZN4ring ring_core _ZN2h2 h2.. image zune png gif fdeflate flate2 miniz_oxide \
+    granit saphyr annotate_snippets schemars JsonSchema openrpc describe_methods ts_lex ts_parser \
+    fts3 rtree 3cst ..cst.. seccompiler landlock chrono 4sort gimli addr2line backtrace \
+    rustc_demangle ratatui crossterm syntect pulldown nucleo agent_client_protocol serde_with \
+    clap_complete clap_mangen 6output4help 3mcp 3tui ..tui.. 3acp ..acp.. 9agent_cli8commands";
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -28,19 +31,20 @@ fn main() {
         && !variable("CARGO_ENCODED_RUSTFLAGS").contains("link");
     if has_own_linker && variable("PROFILE") == "release" {
         let folder = PathBuf::from(variable("OUT_DIR"));
-        set_rare_code_apart(&folder);
+        set_apart(RARE, "agent", &folder);
+        set_apart(&format!("{RARE} clap"), "agentd", &folder);
         link_client_statically(&folder);
     }
 }
 
 /// The kernel maps the neighbours of a page too, so rare code goes where none is in use.
-fn set_rare_code_apart(folder: &Path) {
-    let patterns: Vec<_> = RARE.split(' ').map(|name| format!(".text.*{name}*")).collect();
+fn set_apart(rare: &str, program: &str, folder: &Path) {
+    let patterns: Vec<_> = rare.split(' ').map(|name| format!(".text.*{name}*")).collect();
     let patterns = patterns.join(" ");
-    let script = folder.join("rare.ld");
+    let script = folder.join(format!("{program}.ld"));
     let text = format!("SECTIONS {{ .text.rare : {{ *({patterns}) }} }} INSERT AFTER .text;");
     fs::write(&script, text).expect("OUT_DIR is writable");
-    println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+    println!("cargo::rustc-link-arg-bin={program}=-T{}", script.display());
 }
 
 /// Loading libraries takes a tenth of a short run. `crt-static` cannot be set for one binary, and
