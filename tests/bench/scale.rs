@@ -16,9 +16,19 @@ pub fn run(bench: &Bench) {
             bench.model.visits(&prompt)[0].replied.elapsed().as_secs_f64() * 1e3
         });
     }
+    let in_ui = |pasted: String, plan| {
+        let (mut ui, prompt) = (world.terminal(&[]), bench.model.prompt(plan));
+        ui.sees("http/m");
+        time_ms(|| {
+            ui.paste(&(pasted + &prompt)).keys("\r").sees(&format!("Done: {prompt}"));
+        })
+    };
+    tenfold("deltas, in the UI", 10_000, |deltas| {
+        in_ui(String::new(), Plan { deltas, ..Plan::default() })
+    });
+    tenfold("MB pasted in the UI", 1, |size| in_ui(megabytes_of_text(size), Plan::default()));
     tenfold("MB of prompt", 1, |size| {
-        let text = "lorem \"ipsum\"\n".repeat(size * 1_000_000 / 14)
-            + &bench.model.prompt(Plan::default());
+        let text = megabytes_of_text(size) + &bench.model.prompt(Plan::default());
         let file = File::open(world.write("prompt", text)).unwrap();
         time_ms(|| succeed(world.command(&["-p", "-"]).stdin(file)))
     });
@@ -51,6 +61,10 @@ pub fn run(bench: &Bench) {
             .write("reply", format!("{}{}\n", delta.repeat(deltas), Reply::text("hi").message));
         median_ms(5, one_shot)
     });
+}
+
+fn megabytes_of_text(size: usize) -> String {
+    "lorem \"ipsum\"\n".repeat(size * 1_000_000 / 14)
 }
 
 fn tenfold(what: &str, size: usize, mut measure_ms: impl FnMut(usize) -> f64) {

@@ -126,7 +126,7 @@ impl Loader<'_> {
         }
         self.bytes += text.len();
         self.loaded.files.push((path.to_owned(), text.trim().to_owned()));
-        if hops < MAX_IMPORT_HOPS {
+        if hops < MAX_IMPORT_HOPS && text.contains('@') {
             let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
             for mention in markdown::mentions(&text) {
                 if let Ok(import) =

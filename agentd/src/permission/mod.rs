@@ -17,6 +17,7 @@ mod tests;
 
 use std::{path::Path, sync::Arc};
 
+use aho_corasick::AhoCorasick;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use protocol::{Mode, api::Effect};
@@ -121,15 +122,14 @@ impl Permissions {
                 && !(rule.effect == Effect::Ask && rule.matches_file(tool, Access::Read, &root))
         });
         policy.places.readable.push(root.real.clone());
+        let restrictions = policy.rules.iter().filter(|rule| rule.restricts());
+        let clues = AhoCorasick::new(restrictions.flat_map(|rule| rule.clues())).ok();
         move |path| {
-            let is_caught = |rule: &Arc<Rule>| {
-                rule.restricts() && rule.matches_file(tool, Access::Read, &Target::at(path))
-            };
-            // Most files need no verdict, whose words cost more than the walk.
+            // Most files need no verdict, which costs more than the walk and grows with the rules.
             let is_plain = || {
                 path.starts_with(&root.real)
                     && !is_env_file(path)
-                    && !policy.rules.iter().any(is_caught)
+                    && clues.as_ref().is_some_and(|clues| !clues.is_match(&*path.to_string_lossy()))
             };
             policy.mode == Mode::Yes || is_plain() || {
                 let needs = vec![Need::File(Access::Read, Target::at(path))];

@@ -39,6 +39,8 @@ pub struct PathPattern {
     floats: bool,
     globs: Vec<Glob>,
     compiled: OnceLock<GlobSet>,
+    /// A path that matches holds one of these. Most hold none, which is far quicker to tell.
+    pub clues: Vec<String>,
 }
 
 impl PathPattern {
@@ -92,16 +94,21 @@ impl PathPattern {
                 .build()
         };
         let globs = forms.iter().map(glob).collect::<Result<_, _>>()?;
-        Ok(Self {
-            bases: starts,
-            floats: is_anywhere && restricts,
-            globs,
-            compiled: OnceLock::new(),
-        })
+        let floats = is_anywhere && restricts;
+        let clues = match literal_in(&own) {
+            _ if restricts && FOLDS_CASE => vec![String::new()],
+            "" if !floats => starts.iter().map(|base| last_name(base)).collect(),
+            literal => vec![literal.to_owned()],
+        };
+        Ok(Self { bases: starts, floats, globs, compiled: OnceLock::new(), clues })
     }
 
     /// `None` if the pattern is too large to compile.
     pub fn matches(&self, path: &Path) -> Option<bool> {
+        let text = path.to_string_lossy();
+        if !self.clues.iter().any(|clue| text.contains(clue)) {
+            return Some(false);
+        }
         let compiled = self.compiled.get_or_init(|| GlobSet::new(&self.globs).unwrap_or_default());
         let is_match = |base: &PathBuf| {
             let mut bases = base.ancestors().take(if self.floats { usize::MAX } else { 1 });
@@ -110,6 +117,16 @@ impl PathPattern {
         };
         (!compiled.is_empty()).then(|| self.bases.iter().any(is_match))
     }
+}
+
+/// The longest text in `glob` that surely stands for itself.
+fn literal_in(glob: &str) -> &str {
+    let before_choices = glob.split(['[', '{', '\\']).next().unwrap_or_default();
+    before_choices.split(['*', '?', '/']).max_by_key(|part| part.len()).unwrap_or_default()
+}
+
+fn last_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// Undoes `..` by name, and follows no link.
@@ -122,4 +139,35 @@ pub fn normalize(path: &Path) -> PathBuf {
         }
     }
     plain
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
+
+    use super::*;
+
+    fn joined(parts: &'static str) -> impl Strategy<Value = String> {
+        vec(select(parts.split(' ').collect::<Vec<_>>()), 1..5).prop_map(|parts| parts.concat())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn clues_never_change_what_matches(
+            pattern in joined(r"a b / / * ** ? . .. ~ {a,b} [ab] \a"),
+            paths in vec(joined("a b /a /b /p/ /p/a/"), 20),
+            restricts: bool,
+        ) {
+            let (project, home) = (Path::new("/nowhere/p"), Some(Path::new("/nowhere/a")));
+            let anchors = Anchors { project, cwd: project, home, slash: project, is_slash_absolute: true };
+            let new = || PathPattern::new(&pattern, restricts, &anchors);
+            let (Ok(quick), Ok(slow)) = (new(), new()) else { return Ok(()) };
+            let slow = PathPattern { clues: vec![String::new()], ..slow };
+            for path in paths.iter().map(|path| normalize(format!("/nowhere/{path}").as_ref())) {
+                prop_assert_eq!(quick.matches(&path), slow.matches(&path), "{:?}", path);
+            }
+        }
+    }
 }

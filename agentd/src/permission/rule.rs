@@ -135,6 +135,14 @@ impl Rule {
             }
     }
 
+    /// Texts of which every path that it is about holds one.
+    pub fn clues(&self) -> Vec<&str> {
+        match &self.specifier {
+            Specifier::Path(pattern) => pattern.clues.iter().map(String::as_str).collect(),
+            _ => vec![""],
+        }
+    }
+
     pub fn matches_file(&self, tool: &str, access: Access, target: &Target) -> bool {
         match &self.specifier {
             _ if !self.binds_file(tool, access) => false,

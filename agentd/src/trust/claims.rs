@@ -1,6 +1,9 @@
 //! What a project's files ask for: to run a program, to send a key somewhere, or to allow more.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use protocol::digest;
 use serde_json::Value;
@@ -117,7 +120,7 @@ pub fn scripts(
     let mut commands: Vec<&str> = environment.get("AGENT_MODEL_CMD").into_iter().collect();
     layers.for_each(|layer| find_commands(&layer.value, &mut commands));
 
-    let mut found = Vec::new();
+    let (mut found, folders) = (Vec::new(), BTreeSet::from([&workspace.project, &workspace.cwd]));
     for words in commands.into_iter().filter_map(shlex::split) {
         for (index, word) in words.iter().enumerate() {
             let word = word.trim_end_matches(';');
@@ -130,7 +133,7 @@ pub fn scripts(
                 // A variable at the start is taken for the project's folder.
                 let variable = word.split_once('/').filter(|_| word.starts_with('$'));
                 let path = variable.map_or(word, |(_, rest)| rest);
-                for named in [&workspace.project, &workspace.cwd].map(|folder| folder.join(path)) {
+                for named in folders.iter().map(|folder| folder.join(path)) {
                     // A link can be replaced, and a script that is missing can be made.
                     found.extend(
                         paths::real(&named).into_iter().chain([named.components().collect()]),
