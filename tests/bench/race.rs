@@ -13,14 +13,15 @@ use crate::{
     peers::{Subject, subjects},
 };
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
+const LONG: &str = "200 turns that grow to 2 MB";
 
 type Scenario = (&'static str, &'static str, fn(&Race) -> f64);
 
 const SCENARIOS: &[Scenario] = &[
     ("one-shot", "ms", |race| race.wall_ms(1, 0, "")),
     ("one turn with a shell call", "ms", |race| median(race.bench.turns_ms(&race.play_one(50)))),
-    ("200 turns that grow to 2 MB", "ms", |race| race.wall_ms(1, 200, "; cat payload")),
+    (LONG, "ms", |race| race.wall_ms(1, 200, "; cat payload")),
     ("16 runs of 5 turns at once", "ms", |race| race.wall_ms(16, 5, "")),
     ("memory of 16 runs", "MB", |race| race.memory_mb(16)),
     ("memory of one run", "MB", |race| race.memory_mb(1)),
@@ -45,13 +46,18 @@ pub fn run(bench: &Bench) {
             .write("payload", format!("{}\n", "lorem ipsum ".repeat(8) + "sit").repeat(100));
         sample(bench, subject, SCENARIOS[0].2);
     }
-    let floors = (0..ROUNDS).map(|_| bare_loop_ms(bench, &subjects[0].world));
-    report("the floor for 200 turns", median(floors.collect()), "ms");
     for (what, unit, scenario) in SCENARIOS {
         let rounds = if matches!(*unit, "bytes" | "MB") { 1 } else { ROUNDS };
         let mut samples = vec![Vec::new(); subjects.len()];
-        for (index, subject) in (0..rounds).flat_map(|_| subjects.iter().enumerate()) {
-            samples[index].push(sample(bench, subject, *scenario));
+        let mut floors = Vec::new();
+        for _ in 0..rounds {
+            floors.extend((*what == LONG).then(|| bare_loop_ms(bench, &subjects[0].world)));
+            for (samples, subject) in samples.iter_mut().zip(&subjects) {
+                samples.push(sample(bench, subject, *scenario));
+            }
+        }
+        if !floors.is_empty() {
+            report(&format!("{what}: the floor"), median(floors), unit);
         }
         let medians: Vec<_> = subjects.iter().zip(samples.into_iter().map(median)).collect();
         let peers = medians.iter().filter(|(subject, _)| subject.is_peer());
@@ -70,11 +76,19 @@ pub fn run(bench: &Bench) {
 
 /// What no agent can avoid: running the same commands, and sending all their output each time.
 fn bare_loop_ms(bench: &Bench, world: &World) -> f64 {
-    let (mut stream, mut body) = (connect(&bench.model), Vec::new());
+    let (mut stream, mut body) = (connect(&bench.model), br#""tools":[{"#.to_vec());
     time_ms(|| {
         for step in 0..200 {
             let script = format!("echo {step} >> ran; cat payload");
-            body.extend(world.program("/bin/sh").args(["-c", &script]).output().unwrap().stdout);
+            body.extend(
+                world
+                    .program("/bin/sh")
+                    .args(["-c", &script])
+                    .stderr(Stdio::null())
+                    .output()
+                    .unwrap()
+                    .stdout,
+            );
             post(&mut stream, &body);
         }
     })
