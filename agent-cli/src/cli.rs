@@ -242,7 +242,7 @@ pub enum PermissionCommand {
         /// Such as bash, read or edit
         tool: String,
         /// The command, path or name
-        #[arg(value_name = "ARG", required_if_eq("tool", "bash"))]
+        #[arg(value_name = "ARG", required_if_eq_any([("tool", "bash"), ("tool", "Bash")]))]
         argument: Option<String>,
     },
     /// Accept this project's settings

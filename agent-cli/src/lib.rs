@@ -21,6 +21,8 @@ use invocation::Invocation;
 use tui::Opening;
 
 pub fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    look_up_home_in_files_only();
     let outcome = match Cli::read() {
         Ok(cli) => run(cli),
         Err(help) if !help.use_stderr() => help.print().map_err(Into::into),
@@ -55,4 +57,18 @@ fn run(cli: Cli) -> Result<()> {
     // A read of stdin may still be pending, and must not keep the process alive.
     runtime.shutdown_background();
     outcome
+}
+
+/// Without `HOME`, libraries ask the C library for the home folder. A static one would crash on
+/// loading the system's modules for that.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code, reason = "it is declared as in <nss.h>, and no other thread runs yet")]
+fn look_up_home_in_files_only() {
+    use std::ffi::{c_char, c_int};
+    unsafe extern "C" {
+        fn __nss_configure_lookup(database: *const c_char, services: *const c_char) -> c_int;
+    }
+    if std::env::var_os("HOME").is_none_or(|home| home.is_empty()) {
+        unsafe { __nss_configure_lookup(c"passwd".as_ptr(), c"files".as_ptr()) };
+    }
 }

@@ -146,7 +146,6 @@ impl Bridge<'_> {
     ) -> Result<()> {
         let options = RunOptions {
             mcp_servers: input::mcp_servers(servers),
-
             cancel_on_disconnect: true,
             ..self.invocation.interactive_options()
         };

@@ -1,7 +1,10 @@
 //! Calls and events on the daemon's socket. The daemon answers in order, so a queue pairs replies
 //! with calls. jsonrpsee's client would do, but starts a thread that slows every short command.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use anyhow::{Context, Result, ensure};
 use jsonrpsee::types::{ErrorObjectOwned, TwoPointZero};
@@ -19,11 +22,14 @@ use tokio::{
 
 type Json = Box<RawValue>;
 
+static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+
 /// It closes when the last clone is dropped.
 #[derive(Clone)]
 pub struct Connection(mpsc::UnboundedSender<(Vec<u8>, Caller)>);
 
 struct Caller {
+    id: u64,
     reply: oneshot::Sender<Result<Json>>,
     /// For a call whose reply is the id of a subscription.
     events: Option<mpsc::UnboundedSender<Json>>,
@@ -32,13 +38,14 @@ struct Caller {
 #[derive(Serialize)]
 struct Request<'a, M> {
     jsonrpc: TwoPointZero,
-    id: u8,
+    id: u64,
     method: &'a str,
     params: &'a M,
 }
 
 #[derive(Deserialize)]
 struct Message {
+    id: Option<u64>,
     result: Option<Json>,
     error: Option<ErrorObjectOwned>,
     params: Option<Notification>,
@@ -77,7 +84,9 @@ impl Connection {
         events: Option<mpsc::UnboundedSender<Json>>,
     ) -> impl Future<Output = Result<M::Reply>> + use<M> {
         let (reply, replied) = oneshot::channel();
-        let sent = encode(params).map(|line| drop(self.0.send((line, Caller { reply, events }))));
+        let id = NEXT_ID.fetch_add(1, Relaxed);
+        let sent =
+            encode(id, params).map(|line| drop(self.0.send((line, Caller { id, reply, events }))));
         async move {
             sent?;
             let json = replied.await.ok();
@@ -88,8 +97,8 @@ impl Connection {
     }
 }
 
-fn encode<M: Method>(params: &M) -> Result<Vec<u8>> {
-    let request = Request { jsonrpc: TwoPointZero, id: 0, method: M::NAME, params };
+fn encode<M: Method>(id: u64, params: &M) -> Result<Vec<u8>> {
+    let request = Request { jsonrpc: TwoPointZero, id, method: M::NAME, params };
     let mut line = serde_json::to_vec(&request)?;
     line.push(b'\n');
     ensure!(
@@ -132,7 +141,8 @@ async fn read(
             }
             continue;
         }
-        let Caller { reply, events } = unanswered.try_recv().ok()?;
+        let Caller { reply, events, .. } =
+            unanswered.try_recv().ok().filter(|caller| message.id == Some(caller.id))?;
         let id = message.result.as_ref().and_then(|id| id.get().parse().ok());
         subscriptions.retain(|_, events| !events.is_closed());
         subscriptions.extend(id.zip(events));

@@ -58,7 +58,6 @@ impl Agent {
         }
         hide_keys_of_subagents(&mut context);
         let mut tools = tool::built_in();
-
         let servers = mcp::offered(&context).await?;
         tools.extend(servers.tools);
         let (instructions, servers_say) = (instructions.files.into(), servers.instructions.into());

@@ -56,7 +56,8 @@ impl Scope {
     pub fn save_rules(&self, rules: &[String]) -> Result<()> {
         let file = self.workspace.project.join(LOCAL_SETTINGS);
         rules.iter().try_for_each(|rule| self.permissions.add(rule, Effect::Allow, &file))?;
-        settings::keep_local_out_of_git(&self.workspace.project.join(".agent"))?;
+        // The rule matters more than whether git sees it.
+        let _ = settings::keep_local_out_of_git(&self.workspace.project.join(".agent"));
         trust::edit_settings(&self.workspace, &self.locations, &file, |settings| {
             let list = settings.array_value("allow").unwrap_or_else(|| {
                 settings.object_value_or_set("permissions").array_value_or_set("allow")

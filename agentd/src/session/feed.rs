@@ -54,7 +54,7 @@ impl Filter {
 pub(super) struct Subscribers {
     live: Vec<Subscriber>,
     /// Includes those that are reading from the store.
-    count: usize,
+    pub count: usize,
 }
 
 impl Subscribers {
@@ -205,7 +205,8 @@ impl Feed {
 impl Drop for Feed {
     fn drop(&mut self) {
         self.queue = None;
-        let subscribers = &mut self.session.state.lock().subscribers;
-        subscribers.set_count(subscribers.count - 1);
+        let state = &mut *self.session.state.lock();
+        state.subscribers.set_count(state.subscribers.count - 1);
+        state.unload_if_unused();
     }
 }

@@ -38,7 +38,7 @@ struct Parent {
 #[derive(Default)]
 struct State {
     last_seq: u64,
-    /// Loaded while there are runs.
+    /// Loaded by a run, and kept while a subscriber may send the next.
     history: Option<History>,
     subscribers: feed::Subscribers,
     /// The first is the one that is going.

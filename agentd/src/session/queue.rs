@@ -97,6 +97,12 @@ impl Session {
 }
 
 impl State {
+    pub(super) fn unload_if_unused(&mut self) {
+        if self.runs.is_empty() && self.subscribers.count == 0 {
+            self.history = None;
+        }
+    }
+
     pub(super) fn activity(&self) -> SessionState {
         match (self.runs.is_empty(), self.questions.is_empty()) {
             (true, _) => SessionState::Idle,
@@ -143,9 +149,10 @@ impl Ticket {
             state.subscribers.send_live(&Event::RunFinished(end));
         }
         state.runs.retain(|run| run.id != self.run_id);
-        if state.runs.is_empty() || self.has_started && !is_stored {
+        if self.has_started && !is_stored {
             state.history = None;
         }
+        state.unload_if_unused();
         if let Some(next) = state.runs.first() {
             next.is_first.send_replace(true);
         }

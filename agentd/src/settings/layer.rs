@@ -1,6 +1,10 @@
 //! One settings file. Whatever is wrong in it is reported with its path and line.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
 
 use anyhow::{Result, anyhow, bail};
 use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged};
@@ -46,7 +50,11 @@ pub struct Layer {
     /// Always an object.
     pub value: Value,
     text: String,
+    /// The line of each value, by its keys. It is made for the first notice.
+    lines: OnceLock<Lines>,
 }
+
+type Lines = HashMap<Vec<String>, usize>;
 
 impl Layer {
     pub fn read(path: PathBuf, level: Level, dialect: Dialect) -> Result<Option<Self>> {
@@ -67,7 +75,7 @@ impl Layer {
             Value::Object(_) => parsed,
             _ => bail!("{}:1: settings must be a JSON object, in braces", path.display()),
         };
-        Ok(Self { path, level, dialect, value, text })
+        Ok(Self { path, level, dialect, value, text, lines: OnceLock::new() })
     }
 
     /// The value under `keys`, where a number indexes a list.
@@ -108,13 +116,10 @@ impl Layer {
 
     /// `PATH:LINE` of the value under `keys`, or of as much of it as exists.
     pub fn place(&self, keys: &[&str]) -> String {
-        let tree = jsonc_parser::parse_to_ast(&self.text, &CollectOptions::default(), &SYNTAX);
-        let root = tree.ok().and_then(|tree| tree.value);
-        let offset = root.as_ref().map_or(0, |root| {
-            let found = keys.iter().fold(root, |node, key| child(node, key).unwrap_or(node));
-            found.start()
-        });
-        format!("{}:{}", self.path.display(), self.text[..offset].matches('\n').count() + 1)
+        let lines = self.lines.get_or_init(|| lines_of_values(&self.text));
+        let keys: Vec<String> = keys.iter().map(|key| key.to_string()).collect();
+        let line = (0..=keys.len()).rev().find_map(|length| lines.get(&keys[..length]));
+        format!("{}:{}", self.path.display(), line.unwrap_or(&1))
     }
 
     /// Where the programs that this file names are run.
@@ -123,10 +128,26 @@ impl Layer {
     }
 }
 
-fn child<'a, 'text>(node: &'a ast::Value<'text>, key: &str) -> Option<&'a ast::Value<'text>> {
-    match node {
-        ast::Value::Object(object) => Some(&object.get(key)?.value),
-        ast::Value::Array(array) => array.elements.get(key.parse::<usize>().ok()?),
-        _ => None,
+fn lines_of_values(text: &str) -> Lines {
+    let tree = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &SYNTAX);
+    let root = tree.ok().and_then(|tree| tree.value);
+    let ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+    let mut lines = Lines::new();
+    let mut pending = Vec::from_iter(root.iter().map(|root| (Vec::new(), root)));
+    while let Some((keys, node)) = pending.pop() {
+        let below = |key: String| [&keys[..], &[key]].concat();
+        match node {
+            ast::Value::Object(object) => pending.extend(
+                object
+                    .properties
+                    .iter()
+                    .map(|field| (below(field.name.as_str().into()), &field.value)),
+            ),
+            ast::Value::Array(array) => pending
+                .extend((0..).map(|index: usize| below(index.to_string())).zip(&array.elements)),
+            _ => {}
+        }
+        lines.insert(keys, ends.partition_point(|end| *end < node.start()) + 1);
     }
+    lines
 }

@@ -107,6 +107,10 @@ impl Settings {
 /// Makes git ignore the local settings in `folder`. Returns the `.gitignore` if it had to change.
 pub fn keep_local_out_of_git(folder: &Path) -> Result<Option<PathBuf>> {
     let path = folder.join(".gitignore");
+    // Git follows no link here, and one that came with a clone may lead anywhere.
+    if path.is_symlink() {
+        return Ok(None);
+    }
     let mut ignored = files::read(&path)?.unwrap_or_default();
     let is_listed = |line: &str| line.trim().trim_start_matches('/') == LOCAL_FILE;
     if String::from_utf8_lossy(&ignored).lines().any(is_listed) {

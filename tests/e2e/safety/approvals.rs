@@ -56,6 +56,20 @@ fn always_holds_at_once_and_keeps_the_rest_of_the_file() {
 }
 
 #[test]
+fn always_writes_through_no_link_at_the_gitignore() {
+    let world = world!();
+    let notes = world.write(world.home.join("notes"), "mine\n");
+    world.settings(json!({}));
+    std::os::unix::fs::symlink(&notes, world.project.join(".agent/.gitignore")).unwrap();
+    world.model.script([Reply::bash("touch a"), Reply::text("done")]);
+
+    answer_all(&world, &mut world.rpc(), "ask", "go", "always");
+
+    assert_eq!(world.read(notes), "mine\n");
+    assert_eq!(check(&world, &["bash", "touch c"]), "allow");
+}
+
+#[test]
 fn allow_is_for_one_call_and_deny_runs_nothing() {
     let world = world!();
     for decision in ["deny", "allow"] {

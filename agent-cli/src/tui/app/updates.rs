@@ -59,7 +59,6 @@ impl App {
                 self.completion.files = files.into();
                 self.complete_again();
             }
-
             Update::Trust(status) => self.learn_trust(status),
             Update::Warning(text) => self.say(Entry::Warning(text)),
             Update::Failed(error) => self.complain(&error),

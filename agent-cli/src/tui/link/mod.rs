@@ -50,7 +50,6 @@ pub enum Request {
     CheckModel(Option<String>),
     Models,
     Files,
-
     /// Asks whether the project is trusted, after granting what has this digest.
     Trust(Option<String>),
 }
@@ -91,7 +90,6 @@ pub enum Update {
     /// It comes twice: what the settings name, and then what the providers list too.
     Models(Models),
     Files(Vec<Item>),
-
     Trust(TrustStatus),
     Warning(String),
     Failed(Error),
