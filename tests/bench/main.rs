@@ -16,6 +16,8 @@ mod scale;
 mod sessions;
 mod terminal;
 
+use std::{env, process::Command};
+
 use measure::Bench;
 
 type Area = (&'static str, fn(&Bench));
@@ -37,15 +39,17 @@ const AREAS: &[Area] = &[
 
 fn main() {
     peers::isolate();
-    let wanted: Vec<String> =
-        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let wanted: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let names: Vec<&str> = AREAS.iter().map(|(name, _)| *name).collect();
     assert!(wanted.iter().all(|name| names.contains(&&**name)), "the areas are {names:?}");
-    let bench = Bench::start();
-    for (name, run) in AREAS {
-        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
-            println!("\n{name}");
-            run(&bench);
-        }
+    let chosen =
+        AREAS.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(&name.to_string()));
+    if let [(name, run)] = Vec::from_iter(chosen.clone())[..] {
+        println!("\n{name}");
+        return run(&Bench::start());
+    }
+    // What one area leaves in memory would slow the next one's forks.
+    for (name, _) in chosen {
+        assert!(Command::new(env::current_exe().unwrap()).arg(name).status().unwrap().success());
     }
 }

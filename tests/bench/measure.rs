@@ -25,11 +25,14 @@ impl Bench {
             median_ms(300, || succeed(Command::new(program).env_clear().args(arguments)))
         };
         let (true_ms, shell_ms) = (floor("/bin/true", &[]), floor("/bin/sh", &["-c", ":"]));
-        println!("floors");
-        report("/bin/true", true_ms, "ms");
-        report("sh -c :", shell_ms, "ms");
+        report("floor: /bin/true", true_ms, "ms");
+        report("floor: sh -c :", shell_ms, "ms");
         let mut stream = connect(&model);
-        report("a round trip to the mock", median_ms(300, || post(&mut stream, b"{}")), "ms");
+        report(
+            "floor: a round trip to the mock",
+            median_ms(300, || post(&mut stream, b"{}")),
+            "ms",
+        );
         Self { model, true_ms, shell_ms }
     }
 

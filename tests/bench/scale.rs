@@ -5,7 +5,7 @@ use std::fs::File;
 use serde_json::json;
 use testkit::{Plan, Reply};
 
-use crate::measure::{Bench, median_ms, report, report_against, succeed, time_ms};
+use crate::measure::{Bench, median, median_ms, report, report_against, succeed, time_ms};
 
 pub fn run(bench: &Bench) {
     let world = bench.world();
@@ -68,7 +68,9 @@ fn megabytes_of_text(size: usize) -> String {
 }
 
 fn tenfold(what: &str, size: usize, mut measure_ms: impl FnMut(usize) -> f64) {
-    let (small, large) = (measure_ms(size), measure_ms(size * 10));
+    let (small, large): (Vec<_>, Vec<_>) =
+        (0..3).map(|_| (measure_ms(size), measure_ms(size * 10))).unzip();
+    let (small, large) = (median(small), median(large));
     report(&format!("{size} {what}"), small, "ms");
     report_against(&format!("{} {what}", size * 10), large, "that", small);
 }
