@@ -125,16 +125,17 @@ impl Permissions {
         let restrictions = policy.rules.iter().filter(|rule| rule.restricts());
         let clues = AhoCorasick::new(restrictions.flat_map(|rule| rule.clues())).ok();
         move |path| {
+            let has_clue =
+                || clues.as_ref().is_none_or(|all| all.is_match(&*path.to_string_lossy()));
             let is_caught = || {
-                let (text, target) = (path.to_string_lossy(), || Target::at(path));
-                let catches = |rule: &Arc<Rule>| {
-                    rule.restricts() && rule.matches_file(tool, Access::Read, &target())
-                };
-                clues.as_ref().is_none_or(|clues| clues.is_match(&*text))
-                    && policy.rules.iter().any(catches)
+                let target = Target::at(path);
+                let mut restrictions = policy.rules.iter().filter(|rule| rule.restricts());
+                restrictions.any(|rule| rule.matches_file(tool, Access::Read, &target))
             };
             // Most files need no verdict, whose words cost more than the walk.
-            let is_plain = || path.starts_with(&root.real) && !is_env_file(path) && !is_caught();
+            let is_plain = || {
+                path.starts_with(&root.real) && !is_env_file(path) && !(has_clue() && is_caught())
+            };
             policy.mode == Mode::Yes || is_plain() || {
                 let needs = vec![Need::File(Access::Read, Target::at(path))];
                 policy.judge(&Request { tool: tool.into(), needs }, false).effect == Effect::Allow

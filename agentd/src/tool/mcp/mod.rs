@@ -30,11 +30,11 @@ pub async fn offered(context: &Context) -> Result<Offered> {
     let Declarations { mut servers, mut notices } = declared;
     servers.retain(|_, declaration| !declaration.is_disabled());
 
-    let (client, project) = (&scope.environment, &scope.workspace.project);
-    let start = |(name, one)| {
-        scope.shared.mcp.start(String::as_str(name), one, client, project, &mut notices)
-    };
-    let started: Vec<_> = servers.iter().map(start).collect();
+    let (pool, client, project) = (&scope.shared.mcp, &scope.environment, &scope.workspace.project);
+    let started: Vec<_> = servers
+        .iter()
+        .map(|(name, one)| pool.start(name, one, client, project, &mut notices))
+        .collect();
     let offers = join_all(started.into_iter().map(|started| async {
         let (server, entry) = started?;
         anyhow::Ok((server.offer().await?, server, entry))
