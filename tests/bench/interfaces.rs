@@ -33,6 +33,10 @@ const COMMANDS: &[&str] = &[
     "cancel ID",
     "fork ID",
     "rewind ID",
+    "send ID hello && attach ID",
+    "rm --older-than 30d",
+    "mcp add db true && mcp remove db",
+    "daemon stop && daemon start",
 ];
 
 type Timings = Vec<(String, f64)>;
@@ -77,22 +81,21 @@ fn runs(bench: &Bench, Project { world, session }: &Project) -> Timings {
 fn commands(Project { world, session }: &Project) -> Timings {
     let time = |line: &&str| {
         let line_with_id = line.replace("ID", session);
-        let mut command = world.command(&Vec::from_iter(line_with_id.split(' ')));
-        (format!("agent {line}"), median_ms(RUNS, || succeed(command.stderr(Stdio::null()))))
+        let run = |words: &str| {
+            succeed(world.command(&Vec::from_iter(words.split(' '))).stderr(Stdio::null()))
+        };
+        (format!("agent {line}"), median_ms(RUNS, || line_with_id.split(" && ").for_each(run)))
     };
     COMMANDS.iter().map(time).collect()
 }
 
 fn ui(Project { world, session }: &Project) -> Timings {
     let time = |arguments: &[&str], keys: &str, text: &str| {
-        let sample = |_| {
-            // The UI outlives the timing, so that ending it is not counted.
-            let mut ui = None;
-            time_ms(|| {
-                ui.insert(world.terminal(arguments)).sees("mode: ask").keys(keys).sees(text);
-            })
-        };
-        median((0..RUNS).map(sample).collect())
+        median_ms(RUNS, || {
+            let mut ui = world.terminal(arguments);
+            ui.sees("mode: ask").keys(keys).sees(text);
+            ui
+        })
     };
     let timings = [
         ("knows its model", time(&[], "", "http/m")),

@@ -92,9 +92,10 @@ pub fn median(mut samples: Vec<f64>) -> f64 {
     samples[samples.len() / 2]
 }
 
+/// What `action` returns, such as a UI, is dropped after the timing.
 pub fn time_ms<T>(action: impl FnOnce() -> T) -> f64 {
     let start = Instant::now();
-    action();
+    let _kept = action();
     start.elapsed().as_secs_f64() * 1e3
 }
 

@@ -11,7 +11,7 @@ use serde_json::json;
 use testkit::{DEADLINE, Plan, Terminal, World};
 
 use crate::{
-    measure::{Bench, median, median_ms, megabytes, report, report_against, time_ms},
+    measure::{Bench, median, median_ms, megabytes, report, report_against},
     peers::{Subject, subjects},
 };
 
@@ -126,12 +126,7 @@ fn attach_and_echo_ms(world: &World, last_prompt: &str) -> [f64; 2] {
         ui.sees(&format!("Done: {last_prompt}"));
         ui
     };
-    // The UI outlives the timing, so that ending it is not counted.
-    let attach_ms = (0..50).map(|_| {
-        let mut ui = None;
-        time_ms(|| ui = Some(attach()))
-    });
-    let attach_ms = median(attach_ms.collect());
+    let attach_ms = median_ms(50, attach);
     let mut ui = attach();
     let mut steps = [("x", 3), ("\x7f", 2)].into_iter().cycle();
     let echo_ms = median_ms(500, || {
