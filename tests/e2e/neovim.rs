@@ -1,10 +1,6 @@
 //! The Neovim plugin in a headless Neovim. `editors/nvim/tests/scenarios.lua` plays the user.
 
-use std::{
-    io::{self, Write},
-    process::Command,
-    sync::LazyLock,
-};
+use std::{process::Command, sync::LazyLock};
 
 use serde_json::json;
 use testkit::{Reply, World, last_text, world};
@@ -15,8 +11,7 @@ static HAS_NEOVIM: LazyLock<bool> = LazyLock::new(|| {
     let minor = version.ok().and_then(|text| text.split('.').nth(1)?.parse::<u32>().ok());
     let is_usable = minor.is_some_and(|minor| minor >= 10);
     if !is_usable {
-        // `eprintln!` would be captured.
-        let _ = writeln!(io::stderr(), "skipped the Neovim tests: they need nvim 0.10 or later");
+        testkit::skip("the Neovim tests need nvim 0.10 or later");
     }
     is_usable
 });

@@ -81,11 +81,7 @@ fn random_kills_lose_no_event_and_repeat_no_command() {
 #[test]
 fn a_question_that_a_crash_left_open_is_withdrawn() {
     let world = world!();
-    world.model.script([Reply::bash("touch made")]);
-    let mut rpc = world.rpc();
-    let session = rpc.open_session(&world.project);
-    rpc.call("session.prompt", json!({"session_id": session, "text": "go"}));
-    rpc.event("approval_requested");
+    let (_rpc, session) = world.session_asking_to_run("touch made");
 
     world.signal_daemon(Signal::KILL);
 

@@ -82,11 +82,7 @@ fn a_question_waits_for_whoever_comes_and_the_first_answer_wins() {
 #[test]
 fn cancelling_withdraws_a_question() {
     let world = world!();
-    world.model.script([Reply::bash("touch made")]);
-    let mut rpc = world.rpc();
-    let session = rpc.open_session(&world.project);
-    rpc.call("session.prompt", json!({"session_id": session, "text": "go"}));
-    rpc.event("approval_requested");
+    let (mut rpc, session) = world.session_asking_to_run("touch made");
 
     world.run(&["cancel", &session]).ok();
 

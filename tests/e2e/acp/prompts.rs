@@ -1,9 +1,9 @@
 //! One prompt's way: what the model is sent, what the editor is shown, and how it ends.
 
-use testkit::{Reply, is_alive, last_text, wait_until, world};
+use testkit::{Reply, assert_has, is_alive, last_text, wait_until, world};
 
 use super::*;
-use crate::mcp::{assert_has, server};
+use crate::mcp::server;
 
 #[test]
 fn text_arrives_once_whether_all_some_or_none_of_it_was_streamed() {

@@ -1,9 +1,8 @@
 //! Permission requests, modes and trust.
 
-use testkit::{Reply, world};
+use testkit::{Reply, assert_has, world};
 
 use super::*;
-use crate::mcp::assert_has;
 
 fn write(name: &str) -> Reply {
     Reply::call("write", json!({"file_path": name, "content": "new\n"}))
@@ -115,7 +114,7 @@ fn the_mode_starts_as_the_settings_say_and_the_editor_changes_it() {
 #[test]
 fn a_project_from_elsewhere_is_asked_about_before_it_runs_anything() {
     let world = world!();
-    world.write(".git/config", "[remote \"origin\"]\n\turl = /elsewhere\n");
+    world.add_remote();
     world.settings(json!({"hooks": {"Stop": [{"command": "touch hooked"}]}}));
     let mut editor = Editor::in_new_session(&world, &[]);
 

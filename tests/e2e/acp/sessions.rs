@@ -1,10 +1,9 @@
 //! The daemon's sessions, shared between an editor and other clients.
 
 use rustix::process::Signal;
-use testkit::{Reply, assert_extends, world};
+use testkit::{Reply, assert_extends, assert_has, world};
 
 use super::*;
-use crate::mcp::assert_has;
 
 #[test]
 fn a_stored_session_is_listed_replayed_and_continued() {

@@ -10,10 +10,6 @@ use super::{
     *,
 };
 
-fn pretend_cloned(world: &World) {
-    world.write(".git/config", "[remote \"origin\"]\n\turl = https://example.com/a.git\n");
-}
-
 fn bash(command: &str) -> (&'static str, Value) {
     ("bash", json!({"command": command}))
 }
@@ -21,7 +17,7 @@ fn bash(command: &str) -> (&'static str, Value) {
 #[test]
 fn allowed_tools_grant_for_one_run_once_the_file_is_trusted() {
     let world = world!();
-    pretend_cloned(&world);
+    world.add_remote();
     let command = "---\nallowed-tools: Bash(echo:*), Bash(touch *)\n---\nSay !`echo $1`";
     world.write(".claude/commands/go.md", command);
     world.run(&["-p", "/go hi"]).fails(1, "`echo hi` may not run");
@@ -57,7 +53,7 @@ fn a_command_attaches_only_files_that_may_be_read() {
 #[test]
 fn a_clones_instructions_reach_outside_only_with_trust() {
     let world = world!();
-    pretend_cloned(&world);
+    world.add_remote();
     world.user_settings(json!({"deny": ["read(denied.md)"]}));
     world.write("AGENTS.md", "@~/notes @../near @.env @.git/config @link.md @denied.md @fine.md");
     let far = [
@@ -115,7 +111,7 @@ fn a_hook_with_a_condition_sees_only_matching_calls() {
 #[test]
 fn an_agents_own_hooks_guard_only_it_and_need_trust() {
     let world = world!();
-    pretend_cloned(&world);
+    world.add_remote();
     world.user_settings(json!({"allow": ["bash(echo *)"]}));
     let hooks = "hooks:\n  PreToolUse:\n    - matcher: Bash\n      hooks:\n        - command: touch hooked; exit 2";
     world.write(".claude/agents/db.md", format!("---\ndescription: A: b\n{hooks}\n---\nBody"));

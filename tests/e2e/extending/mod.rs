@@ -10,7 +10,7 @@ mod skills;
 mod subagents;
 
 use serde_json::Value;
-use testkit::{Outcome, Reply, Running, World, last_text};
+use testkit::{Outcome, Reply, Running, World, assert_has, last_text};
 
 /// Runs a prompt that the model answers at once, and returns the request that it got.
 #[track_caller]
@@ -56,11 +56,6 @@ fn run_at_home(world: &World, arguments: &[&str]) -> Outcome {
 
 fn described(description: &str, body: &str) -> String {
     format!("---\ndescription: {description}\n---\n{body}")
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
 }
 
 #[track_caller]

@@ -26,12 +26,14 @@ fn what_git_ignores_is_left_out_with_or_without_a_repository() {
             world.write(".git/f.rs", "needle\n");
         }
         assert_eq!(results(&world, [glob("*.rs", "src")]), ["src/a.rs\n"]);
-        let only_rust = ("grep", json!({"pattern": "ne+dle", "glob": "*.rs,*.none"}));
+        let only_rust = ("grep", json!({"pattern": "ne+dle", "glob": "*.rs"}));
         let [listed, found, named, outside] =
             results(&world, [glob("**/*.rs", ""), only_rust, glob("*", "built"), glob("../*", "")]);
 
         assert_eq!(listed, ".github/c.rs\nb.rs\nsrc/a.rs\n");
         assert_eq!(found, ".github/c.rs:1:needle\nb.rs:1:needle\nsrc/a.rs:1:needle\n");
+        let either = ("grep", json!({"pattern": "ne+dle", "glob": "*.none,*.rs"}));
+        assert_eq!(results(&world, [either]), [found]);
         assert_eq!(named, "built/d.rs\n");
         assert_error(&outside, "give its folder as `path`");
     }

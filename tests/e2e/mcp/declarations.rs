@@ -66,7 +66,7 @@ fn each_fault_in_a_declaration_is_named_and_the_rest_load() {
 #[test]
 fn the_servers_of_a_project_from_elsewhere_start_only_once_it_is_trusted() {
     let world = world!();
-    world.write(".git/config", "[remote \"origin\"]\n\turl = /elsewhere\n");
+    world.add_remote();
     world.write(".mcp.json", json!({"mcpServers": {"a": server(&world, "a")}}).to_string());
     world.user_settings(json!({"mcpServers": {"own": server(&world, "own")}}));
 

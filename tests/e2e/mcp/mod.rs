@@ -9,7 +9,7 @@ mod sharing;
 mod tools;
 
 use serde_json::{Value, json};
-use testkit::{Outcome, Reply, World};
+use testkit::{Outcome, Reply, World, assert_has};
 
 /// An entry of `mcpServers` for `server.sh`, whose files in the project are named after `name`.
 pub fn server(world: &World, name: &str) -> Value {
@@ -56,9 +56,4 @@ fn call(world: &World, tool: &str) -> String {
 
 fn text(result: &Value) -> &str {
     result["content"].as_str().or(result["content"][0]["text"].as_str()).unwrap()
-}
-
-#[track_caller]
-pub fn assert_has(text: &str, parts: &[&str]) {
-    assert!(parts.iter().all(|part| text.contains(part)), "not all of {parts:?} in:\n{text}");
 }

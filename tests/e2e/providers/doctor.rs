@@ -53,7 +53,7 @@ fn each_fault_is_named_with_its_fix() {
     api.world.settings(json!({"model": "nowhere/m"}));
     expect(&[], "model", 1, ["error", "\"nowhere\" is not declared"]);
 
-    api.world.write(".git/config", "[remote \"origin\"]\n\turl = /elsewhere\n");
+    api.world.add_remote();
     api.world.settings(json!({"providers": {"api": {"headers": {"a": "b"}}}}));
     expect(&[], "trust", 1, ["error", "`agent trust`"]);
 

@@ -5,7 +5,7 @@ use std::thread;
 use serde_json::{Value, json};
 use testkit::{Reply, Rpc, World, last_results, last_text, world};
 
-use super::{add_remote, assert_runs, check, content};
+use super::{assert_runs, check, content};
 
 const LOCAL: &str = ".agent/settings.local.json";
 
@@ -114,7 +114,7 @@ fn an_approved_search_shows_its_folder_but_not_the_secrets_in_it() {
 #[test]
 fn twenty_saves_at_once_lose_nothing_and_keep_the_project_trusted() {
     let world = world!();
-    add_remote(&world);
+    world.add_remote();
     world.model.respond(|request| match last_results(request).is_empty() {
         true => Reply::bash(&last_text(request)),
         false => Reply::text("done"),

@@ -38,8 +38,3 @@ fn assert_runs(world: &World) {
 fn assert_needs_trust(world: &World) {
     world.run(&["-p", "go"]).fails(1, "agent trust");
 }
-
-/// Makes the project look like a clone.
-fn add_remote(world: &World) {
-    world.write(".git/config", "[remote \"origin\"]\n\turl = ../elsewhere\n");
-}

@@ -18,7 +18,7 @@ fn sandboxed_world() -> Option<World> {
     let world = world!();
     let has_sandbox = check(&world, &["--mode", "auto", "bash", "true"]) == "allow";
     if !has_sandbox {
-        eprintln!("skipped: this system has no sandbox");
+        testkit::skip("this system has no sandbox");
     }
     has_sandbox.then_some(world)
 }
@@ -27,7 +27,7 @@ fn is_installed(program: &str) -> bool {
     let found =
         Command::new(program).arg("--version").output().is_ok_and(|ran| ran.status.success());
     if !found {
-        eprintln!("skipped: {program} is not installed");
+        testkit::skip(&format!("{program} is not installed"));
     }
     found
 }

@@ -9,7 +9,7 @@ use std::{
 use serde_json::json;
 use testkit::{HttpServer, Reply, world};
 
-use super::{add_remote, approvals::answer_all, assert_needs_trust, assert_runs, check, play};
+use super::{approvals::answer_all, assert_needs_trust, assert_runs, check, play};
 
 fn backdate(file: &Path) {
     let long_ago = SystemTime::now() - Duration::from_secs(3600);
@@ -19,7 +19,7 @@ fn backdate(file: &Path) {
 #[test]
 fn a_clone_runs_none_of_its_programs_until_it_is_trusted() {
     let world = world!();
-    add_remote(&world);
+    world.add_remote();
     let provider = |extra: &str| {
         let command = format!("touch ran{extra}; {}", world.model.command());
         world.settings(json!({"providers": {"own": {"type": "command", "command": command}}, "model": "own/m"}));
@@ -81,7 +81,7 @@ fn only_what_runs_redirects_or_allows_needs_trust_and_only_from_elsewhere() {
         let file = world.write(path, settings.to_string());
         world.write(".git/config", "[core]\n");
         assert!(is_trusted(), "the user's own {settings}");
-        add_remote(&world);
+        world.add_remote();
         assert_eq!(is_trusted(), !needs_trust, "a cloned {settings}");
         world.write(".git/config", "");
         backdate(&file);
@@ -108,7 +108,7 @@ fn a_work_tree_and_a_subfolder_of_a_clone_need_trust_too() {
 fn an_untrusted_project_can_be_looked_at_but_allows_nothing_and_gets_no_key() {
     let world = world!();
     let server = HttpServer::start(|_, _| panic!("the key was sent"));
-    add_remote(&world);
+    world.add_remote();
     let provider = json!({"type": "openai", "base_url": server.url(), "api_key_env": "KEY"});
     world.settings(
         json!({"allow": ["bash"], "deny": ["bash(rm *)"], "providers": {"theirs": provider}}),
@@ -128,7 +128,7 @@ fn an_untrusted_project_can_be_looked_at_but_allows_nothing_and_gets_no_key() {
 #[test]
 fn a_grant_covers_only_what_the_user_saw() {
     let world = world!();
-    add_remote(&world);
+    world.add_remote();
     world.settings(json!({"allow": ["bash(ls *)"]}));
     let mut rpc = world.rpc();
     let seen = rpc.call("project.trust", json!({"cwd": world.project}));
@@ -163,7 +163,7 @@ fn trust_in_an_archive_survives_always_and_no_other_change() {
 #[test]
 fn a_tool_cannot_grant_trust() {
     let world = world!();
-    add_remote(&world);
+    world.add_remote();
     world.settings(json!({"allow": ["bash"]}));
 
     let (results, _) =

@@ -1,9 +1,6 @@
 //! Other people's implementations of the protocols, which `.ci/run` installs.
 
-use std::{
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 /// A file of `tests/interop`, or `None` and a note if its packages are not installed.
 pub fn interop(file: &str) -> Option<PathBuf> {
@@ -11,7 +8,6 @@ pub fn interop(file: &str) -> Option<PathBuf> {
     if folder.join("node_modules").exists() {
         return Some(folder.join(file));
     }
-    // Past the test harness, which hides what a passing test prints.
-    let _ = writeln!(std::io::stderr(), "skipped a test of {file}: run `npm ci` in tests/interop");
+    crate::skip(&format!("{file} needs `npm ci` in tests/interop"));
     None
 }

@@ -34,6 +34,11 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
+}
+
 /// Says why a test does not run, past the harness's capture of its output.
 pub fn skip(reason: &str) {
     let _ = std::io::Write::write_all(

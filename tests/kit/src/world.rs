@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{MockModel, Outcome, PlannedModel, Rpc, Running, is_alive, kill, wait_until};
+use crate::{MockModel, Outcome, PlannedModel, Reply, Rpc, Running, is_alive, kill, wait_until};
 
 pub struct World {
     pub agent: PathBuf,
@@ -135,6 +135,21 @@ impl World {
 
     pub fn rpc(&self) -> Rpc {
         Rpc::connect(self.daemon()["socket"].as_str().unwrap().as_ref())
+    }
+
+    /// Makes the project look like a clone.
+    pub fn add_remote(&self) {
+        self.write(".git/config", "[remote \"origin\"]\n\turl = ../elsewhere\n");
+    }
+
+    /// A new session that waits for an answer about `command`, and a subscriber of it.
+    pub fn session_asking_to_run(&self, command: &str) -> (Rpc, String) {
+        self.model.script([Reply::bash(command)]);
+        let mut rpc = self.rpc();
+        let session = rpc.open_session(&self.project);
+        rpc.call("session.prompt", json!({"session_id": session, "text": "go"}));
+        rpc.event("approval_requested");
+        (rpc, session)
     }
 
     /// Makes `model` the default, as `http/m`.
